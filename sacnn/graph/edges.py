@@ -1,0 +1,108 @@
+"""A checked edge list on the host, and the slot that each edge takes at its receiver."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sacnn.errors import InputError
+
+
+class Edges(NamedTuple):
+    """Values on the edges `senders[e] -> receivers[e]`; each field is [edges] unless noted.
+
+    Attributes:
+      senders, receivers: vertex indices; -1 on the edges that pad a stack.
+      weights: not negative; 0 on padding.
+      slots: the sender's place among the receiver's neighbours, counted from 0.
+      added: true on the self loops that the user did not give.
+      relations: the user's own constants in [-1, 1], or `None`.
+      features: [edges, features], or `None`.
+    """
+
+    senders: Any
+    receivers: Any
+    weights: Any
+    slots: Any
+    added: Any
+    relations: Any
+    features: Any
+
+
+def make_edges(
+    senders: ArrayLike,
+    receivers: ArrayLike,
+    num_vertices: int,
+    weights: ArrayLike | None,
+    relations: ArrayLike | None,
+    features: ArrayLike | None,
+    *,
+    self_loops: bool,
+    break_ties: bool,
+) -> Edges:
+    """Checks the arguments of `Graph.from_edges`, since JAX would clamp a bad index silently."""
+    if not isinstance(num_vertices, int | np.integer) or not 0 < num_vertices < 2**31:
+        raise InputError(f"num_vertices must be a whole number in [1, 2^31); got {num_vertices}.")
+    count = np.size(senders)
+    senders = _indices("senders", senders, count, num_vertices)
+    receivers = _indices("receivers", receivers, count, num_vertices)
+    loops = np.zeros(0, int)
+    if self_loops:
+        loops = np.setdiff1d(np.arange(num_vertices), senders[senders == receivers])
+
+    weights = _numbers("weights", np.ones(count) if weights is None else weights, count)
+    _require("weights", weights, weights >= 0, "must not be negative")
+    weights = np.append(weights, np.ones(len(loops)))
+    if relations is not None:
+        relations = _numbers("relations", relations, count)
+        _require("relations", relations, abs(relations) <= 1, "must be in [-1, 1]")
+        relations = np.append(relations, np.ones(len(loops)))
+    if features is not None:
+        features = np.pad(_numbers("features", features, count, ndim=2), ((0, len(loops)), (0, 0)))
+
+    senders, receivers = np.append(senders, loops), np.append(receivers, loops)
+    slots = _rank_neighbours(senders, receivers, weights, break_ties)
+    added = np.arange(len(senders)) >= count
+    return Edges(senders, receivers, weights, slots, added, relations, features)
+
+
+def _rank_neighbours(
+    senders: np.ndarray, receivers: np.ndarray, weights: np.ndarray, break_ties: bool
+) -> np.ndarray:
+    """Slot 0 for a self loop; for a neighbour, one more than the number ranked above it."""
+    others = np.flatnonzero(senders != receivers)
+    others = others[np.lexsort((senders[others], -weights[others], receivers[others]))]
+    new_receiver = np.diff(receivers[others], prepend=-1) != 0
+    new_rank = new_receiver | (np.diff(weights[others], prepend=-1) != 0) | break_ties
+
+    def run_start(starts: np.ndarray) -> np.ndarray:
+        return np.maximum.accumulate(np.arange(len(others)) * starts)
+
+    slots = np.zeros(len(senders), int)
+    slots[others] = 1 + run_start(new_rank) - run_start(new_receiver)
+    return slots
+
+
+def _indices(name: str, values: ArrayLike, count: int, num_vertices: int) -> np.ndarray:
+    indices = _numbers(name, values, count)
+    valid = (indices >= 0) & (indices < num_vertices) & (indices == np.floor(indices))
+    _require(name, indices, valid, f"must be vertex indices from 0 to {num_vertices - 1}")
+    return indices.astype(int)
+
+
+def _numbers(name: str, values: ArrayLike, count: int, ndim: int = 1) -> np.ndarray:
+    array = np.asarray(values)
+    if not np.can_cast(array.dtype, np.float64):
+        raise InputError(f"{name} must be real numbers; got {array.dtype}.")
+    if array.ndim != ndim or len(array) != count:
+        expected = f"({count},)" if ndim == 1 else f"({count}, any)"
+        raise InputError(f"{name} must have shape {expected}, one an edge; got {array.shape}.")
+    array = array.astype(np.float64)
+    _require(name, array, abs(array) <= np.finfo(np.float32).max, "must be finite in float32")
+    return array
+
+
+def _require(name: str, values: np.ndarray, valid: np.ndarray, rule: str) -> None:
+    if not valid.all():
+        first = tuple(np.argwhere(~valid)[0])
+        raise InputError(f"{name} {rule}; edge {first[0]} has {values[first]:.10g}.")

@@ -1,0 +1,97 @@
+"""A sliding window over a regular grid, as neighbour tables."""
+
+import dataclasses
+import math
+from collections.abc import Sequence
+from typing import Any, Self
+
+import jax.numpy as jnp
+import numpy as np
+
+from sacnn.errors import InputError
+from sacnn.graph.tables import PADDING, Indices, Neighbourhoods, Table, look_up, pack
+
+
+@dataclasses.dataclass(frozen=True)
+class Axis:
+    """The window along one axis, with `low` and `high` zeros beyond its ends."""
+
+    size: int
+    taps: int
+    stride: int
+    dilation: int
+    low: int
+    high: int
+
+    @property
+    def outputs(self) -> int:
+        reach = (self.taps - 1) * self.dilation + 1
+        return max((self.low + self.size + self.high - reach) // self.stride + 1, 0)
+
+    @property
+    def centre(self) -> int:
+        """The input position under the first window's centre tap; negative in the padding."""
+        return (self.taps - 1) // 2 * self.dilation - self.low
+
+    def sources(self) -> np.ndarray:
+        """[outputs, taps] the input position under each tap."""
+        starts = np.arange(self.outputs) * self.stride - self.low
+        positions = starts[:, None] + np.arange(self.taps) * self.dilation
+        return np.where((positions >= 0) & (positions < self.size), positions, PADDING)
+
+    def readers(self) -> tuple[np.ndarray, np.ndarray]:
+        """Two of [size, width]: the outputs that read each input position, and by which tap."""
+        sources = self.sources()
+        outputs, taps = np.nonzero(sources != PADDING)
+        positions = sources[outputs, taps]
+        width = np.bincount(positions).max(initial=1)
+        edges = pack(positions, np.ones(self.size, int), width)
+        return look_up(outputs, edges), look_up(taps, edges)
+
+
+@dataclasses.dataclass(frozen=True)
+class Window:
+    """A window over a grid. Positions and taps are both numbered in row-major order."""
+
+    axes: tuple[Axis, ...]
+
+    @classmethod
+    def centred(cls, shape: Sequence[int], kernel_size: Sequence[int]) -> Self:
+        """One window on every position of the grid."""
+        sizes = (*shape, *kernel_size)
+        if len(shape) != len(kernel_size) or min(sizes, default=0) < 1:
+            raise InputError(
+                f"shape {shape} and kernel_size {kernel_size} need one positive size an axis."
+            )
+        pairs = zip(shape, kernel_size, strict=True)
+        return cls(tuple(Axis(n, k, 1, 1, (k - 1) // 2, k // 2) for n, k in pairs))
+
+    @property
+    def taps(self) -> int:
+        return math.prod(axis.taps for axis in self.axes)
+
+    @property
+    def output_shape(self) -> tuple[int, ...]:
+        return tuple(axis.outputs for axis in self.axes)
+
+    def sources(self, xp: Any = np) -> Indices:
+        """[outputs, taps] the input position under each tap, as an array of the module `xp`."""
+        return _outer([a.sources() for a in self.axes], [a.size for a in self.axes], xp)
+
+    def neighbourhoods(self) -> Neighbourhoods:
+        """The tables, expanded on the device so that no program embeds a large constant."""
+        outputs, taps = zip(*(axis.readers() for axis in self.axes), strict=True)
+        receivers = _outer(outputs, self.output_shape, jnp)
+        slots = _outer(taps, [axis.taps for axis in self.axes], jnp)
+        cells = jnp.where(receivers == PADDING, PADDING, receivers * self.taps + slots)
+        return Neighbourhoods(Table(self.sources(jnp), None), Table(cells, None))
+
+
+def _outer(tables: Sequence[np.ndarray], sizes: Sequence[int], xp: Any) -> Indices:
+    """Combines one table an axis, each with indices below its size, into the whole grid's."""
+    whole = xp.zeros((1, 1), np.int32)
+    for table, size in zip(tables, sizes, strict=True):
+        major, minor = whole[:, None, :, None], xp.asarray(table, np.int32)[None, :, None, :]
+        whole = xp.where((major == PADDING) | (minor == PADDING), PADDING, major * size + minor)
+        whole = whole.reshape(whole.shape[0] * whole.shape[1], -1)
+    return whole

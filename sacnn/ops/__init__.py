@@ -1,0 +1,1 @@
+"""The layers' mathematics, as pure JAX functions."""
