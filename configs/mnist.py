@@ -1,0 +1,29 @@
+"""MNIST (LeCun, Cortes and Burges). The paper's network has ten convolutions, and so has this.
+
+python launch.py --config=configs/mnist.py[:quick]
+"""
+
+from ml_collections import ConfigDict
+
+from sacnn.config import PAPER, make_config
+
+
+def get_config(presets: str = "") -> ConfigDict:
+    return make_config(
+        {
+            "data.name": "mnist",
+            "data.image_size": 28,
+            "augment.shift": 2,
+            "model.channels": 32,
+            "model.stages": (3, 3, 4),
+            "train.epochs": 30,
+        },
+        presets,
+        paper={**PAPER, "train.epochs": 20},
+        quick={
+            "augment.shift": 0,
+            "model.channels": 16,
+            "model.stages": (1, 2, 2),
+            "train.epochs": 2,
+        },
+    )

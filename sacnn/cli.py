@@ -1,0 +1,91 @@
+"""The command line. It loads JAX only once the flags and the config are known to be good."""
+
+import hashlib
+import logging
+import re
+import sys
+import textwrap
+from collections.abc import Sequence
+from pathlib import Path
+
+from absl import flags
+
+from sacnn.config import DEFAULTS, Settings, bundled_configs, flatten, load_config
+from sacnn.errors import DivergenceError, InputError
+
+_USAGE = """\
+Trains and tests a structure-aware convolutional network.
+
+usage: {program} --config=CONFIG[:PRESETS] [--workdir=DIR] [--config.KEY=VALUE ...]
+
+  --config      a config file, or one of {configs}.
+                Presets, such as quick and paper, follow a colon and combine with commas.
+  --workdir     the run folder; by default a folder under runs/ named after the config.
+                The same command on the same folder resumes.
+  --config.KEY  overrides one key of the config.
+  --flagfile    reads more flags from a file, one a line.
+
+keys: {keys}
+"""
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    """Runs the command line `argv`, which starts with the program's name."""
+    try:
+        _run(list(sys.argv if argv is None else argv))
+    except (InputError, DivergenceError, flags.Error, OSError) as error:
+        sys.exit(f"Error: {error}")
+    except KeyboardInterrupt:
+        print("Interrupted. The same command resumes from the last checkpoint.", file=sys.stderr)
+        sys.exit(130)
+
+
+def _run(argv: list[str]) -> None:
+    options, overrides = _parse(argv)
+    if options.help:
+        names, keys = ", ".join(bundled_configs()), ", ".join(DEFAULTS)
+        keys = textwrap.fill(keys, 90, subsequent_indent="  ")
+        print(_USAGE.format(program=Path(argv[0]).name, configs=names, keys=keys), end="")
+        return
+    if not options.config:
+        raise InputError("Give a config, as in --config=digits. --help lists the flags.")
+    config = load_config(options.config, overrides)
+
+    from sacnn.train.allocator import keep_freed_memory
+
+    keep_freed_memory()
+    logging.getLogger("absl").setLevel(logging.ERROR)  # Orbax narrates every save.
+
+    from sacnn.train.loop import train
+
+    train(config, options.workdir or _default_workdir(options.config, flatten(config)))
+
+
+def _parse(argv: list[str]) -> tuple[flags.FlagValues, Settings]:
+    """The flags, and the overrides wherever they stand, in a flag file too."""
+    options = flags.FlagValues()
+    flags.DEFINE_string("config", None, "", flag_values=options)
+    flags.DEFINE_string("workdir", None, "", flag_values=options)
+    flags.DEFINE_bool("help", False, "", short_name="h", flag_values=options)
+
+    overrides, others = {}, []
+    arguments = iter(options.read_flags_from_files(argv[1:]))
+    for argument in arguments:
+        if override := re.fullmatch(r"--?config\.([^=]*)(?:=(.*))?", argument, re.DOTALL):
+            key, value = override.groups()
+            if value is None:
+                value = "true" if isinstance(DEFAULTS.get(key), bool) else next(arguments, None)
+            if value is None or value.startswith("--"):
+                raise InputError(f"--config.{key} needs a value, as in --config.{key}=VALUE.")
+            overrides[key] = value
+        else:
+            others.append(argument)
+    if unused := options([argv[0], *others])[1:]:
+        raise InputError(f"Unexpected argument {unused[0]!r}. Flags look like --config=digits.")
+    return options, overrides
+
+
+def _default_workdir(spec: str, settings: Settings) -> Path:
+    """The same config always gets the same folder, and any other config another."""
+    digest = hashlib.sha256(repr(sorted(settings.items())).encode()).hexdigest()
+    return Path("runs", f"{Path(spec.partition(':')[0]).stem}-{digest[:8]}")

@@ -1,0 +1,203 @@
+"""The defaults that every config shares, presets, overrides, and finding a config by name."""
+
+import ast
+import difflib
+import math
+import runpy
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from ml_collections import ConfigDict
+
+from sacnn.errors import InputError, choose
+
+Settings = Mapping[str, Any]
+"""Values by dotted key, such as `{"train.epochs": 3}`."""
+
+# docs/configs.md says what each key means. A default's type is its key's type.
+DEFAULTS: Settings = {
+    "seed": 0,
+    "data.name": "",
+    "data.path": "",
+    "data.image_size": 32,
+    "data.train_examples": 0,
+    "data.validation_fraction": 0.1,
+    "augment.shift": 0,
+    "augment.flip": False,
+    "augment.cutout": 0,
+    "model.conv": "sac",
+    "model.structure": "anchored",
+    "model.spacing": "chebyshev",
+    "model.basis": "chebyshev",
+    "model.order": 0,
+    "model.kernel_size": 3,
+    "model.channels": 64,
+    "model.stages": (2, 2, 2),
+    "model.readout": "mean",
+    "model.init": "scaled",
+    "model.dtype": "float32",
+    "train.epochs": 100,
+    "train.batch_size": 64,
+    "train.learning_rate": 0.004,
+    "train.schedule": "linear",
+    "train.weight_decay": 0.05,
+    "train.label_smoothing": 0.1,
+}
+
+# What Section 5.1 of Chang et al. states. It gives no augmentation, decay or held-out data.
+PAPER: Settings = {
+    "data.validation_fraction": 0.0,
+    "augment.shift": 0,
+    "augment.flip": False,
+    "augment.cutout": 0,
+    "model.structure": "learned",
+    "model.spacing": "uniform",
+    "model.readout": "dense",
+    "model.init": "paper",
+    "train.batch_size": 32,
+    "train.learning_rate": 0.001,
+    "train.schedule": "constant",
+    "train.weight_decay": 0.0,
+    "train.label_smoothing": 0.0,
+}
+
+_Limit = tuple[Callable[[Any], bool], str]
+_NOT_NEGATIVE: _Limit = (lambda value: 0 <= value < 2**31, "from 0 to 2^31 - 1")
+_POSITIVE: _Limit = (lambda value: 0 < value < math.inf, "above 0 and finite")
+_FRACTION: _Limit = (lambda value: 0 <= value < 1, "at least 0 and below 1")
+
+
+def _between(low: int, high: int) -> _Limit:
+    return lambda value: low <= value <= high, f"from {low} to {high}"
+
+
+_LIMITS: dict[str, _Limit] = {
+    "seed": _NOT_NEGATIVE,
+    "data.image_size": _between(1, 2048),
+    "data.train_examples": _NOT_NEGATIVE,
+    "data.validation_fraction": _FRACTION,
+    "augment.shift": _NOT_NEGATIVE,
+    "augment.cutout": _NOT_NEGATIVE,
+    "model.order": _between(0, 512),
+    "model.kernel_size": _between(1, 21),
+    "model.channels": _between(1, 4096),
+    "model.stages": (
+        lambda stages: (
+            1 <= len(stages) <= 8 and all(type(n) is int and 0 < n <= 64 for n in stages)
+        ),
+        "1 to 8 whole numbers from 1 to 64, such as 2,2,2",
+    ),
+    "train.epochs": _between(1, 100_000),
+    "train.batch_size": _between(2, 2**20),  # Batch norm needs two examples.
+    "train.learning_rate": _POSITIVE,
+    "train.weight_decay": _NOT_NEGATIVE,
+    "train.label_smoothing": _FRACTION,
+}
+_KINDS = {
+    int: "a whole number",
+    float: "a number",
+    bool: "true or false",
+    str: "text",
+    tuple: "numbers separated by commas",
+}
+
+
+def make_config(settings: Settings, presets: str = "", **available: Settings) -> ConfigDict:
+    """The defaults, then `settings`, then the chosen presets. Config files call this.
+
+    Args:
+      settings: what differs from `DEFAULTS`.
+      presets: the names after the colon, separated by commas.
+      **available: each preset's settings. They apply in this order, however they were typed.
+    """
+    chosen = [name.strip() for name in presets.split(",") if name.strip()]
+    for name in chosen:
+        choose("A preset", name, available)
+    config = from_settings(settings)
+    for name, preset in available.items():
+        if name in chosen:
+            update(config, preset)
+    return config
+
+
+def from_settings(settings: Settings) -> ConfigDict:
+    """A locked config: the defaults, with these settings in their place."""
+    config = ConfigDict()
+    for key, value in DEFAULTS.items():
+        group, _, name = key.rpartition(".")
+        if group and group not in config:
+            config[group] = ConfigDict()
+        (config[group] if group else config)[name] = value
+    update(config.lock(), settings)
+    return config
+
+
+def flatten(tree: Any) -> dict[str, Any]:
+    """A config, or the nested dictionary of one, as settings."""
+
+    def leaves(node: Any, prefix: str) -> Iterator[tuple[str, Any]]:
+        for name, value in node.items():
+            if isinstance(value, dict | ConfigDict):
+                yield from leaves(value, f"{prefix}{name}.")
+            else:
+                yield prefix + name, tuple(value) if isinstance(value, list) else value
+
+    return dict(leaves(tree, ""))
+
+
+def update(config: ConfigDict, settings: Settings) -> None:
+    """Sets each key, after checking it. Text, as on a command line, is read as the key's type."""
+    for key, given in settings.items():
+        if key not in DEFAULTS:
+            raise InputError(f"There is no config key {key!r}. {_suggest(key)}")
+        kind = type(DEFAULTS[key])
+        value = _parse(given, kind) if isinstance(given, str) and kind is not str else given
+        if not (type(value) is kind or (kind is float and type(value) is int)):
+            raise InputError(f"{key} must be {_KINDS[kind]}; got {given!r}.")
+        if key in _LIMITS and not _LIMITS[key][0](value):
+            raise InputError(f"{key} must be {_LIMITS[key][1]}; got {given}.")
+        config.update_from_flattened_dict({key: kind(value)})
+
+
+def _parse(text: str, kind: type) -> Any:
+    """The value that `text` spells, or `None`."""
+    try:
+        if kind is bool:
+            return {"true": True, "1": True, "false": False, "0": False}.get(text.lower())
+        if kind is tuple:
+            return tuple(ast.literal_eval(f"[{text.strip('()[] ')}]"))
+        return kind(text)
+    except (ValueError, SyntaxError):
+        return None
+
+
+def _suggest(key: str) -> str:
+    same_name = [known for known in DEFAULTS if known.endswith("." + key.rpartition(".")[2])]
+    close = same_name or difflib.get_close_matches(key, DEFAULTS, n=1, cutoff=0.7)
+    return f"Did you mean {close[0]!r}?" if close else f"The keys are {', '.join(DEFAULTS)}."
+
+
+def bundled_configs() -> dict[str, Path]:
+    """The configs that come with sacnn: inside the package in a wheel, beside it in a checkout."""
+    package = Path(__file__).parent
+    files = [*package.glob("configs/*.py")] or [*package.parent.glob("configs/*.py")]
+    return {file.stem: file for file in sorted(files)}
+
+
+def load_config(spec: str, overrides: Settings | None = None) -> ConfigDict:
+    """Loads `path/to/file.py:presets` or `name:presets`, and applies the overrides."""
+    source, _, presets = spec.partition(":")
+    bundled = bundled_configs()
+    path = bundled.get(source, Path(source).expanduser())
+    if path.suffix != ".py" or not path.is_file():
+        raise InputError(
+            f"There is no config file {source!r}. Give a .py file, or one of {', '.join(bundled)}."
+        )
+    get_config = runpy.run_path(str(path)).get("get_config")
+    if get_config is None:
+        raise InputError(f"{path} must define get_config(presets).")
+    # Rebuilding it checks any value that the file set by assignment.
+    config = from_settings(flatten(get_config(presets) if presets else get_config()))
+    update(config, overrides or {})
+    return config

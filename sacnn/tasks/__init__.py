@@ -1,0 +1,5 @@
+"""What a network is trained to do: its loss and its metrics."""
+
+from sacnn.tasks.classification import Classification
+
+__all__ = ["Classification"]

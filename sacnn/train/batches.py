@@ -1,0 +1,53 @@
+"""Training batches, as a pure function of the seed and the step."""
+
+import functools
+from typing import Any
+
+import jax
+import numpy as np
+
+from sacnn.data import Split
+
+
+class Batches:
+    """Each epoch visits the examples in a new order, and leaves out the odd few at its end.
+
+    Data that fits is kept on the device in its own type, and is shuffled and gathered there.
+    Otherwise the same batches are gathered on the host.
+    """
+
+    def __init__(self, split: Split, batch_size: int, key: jax.Array) -> None:
+        self.size = min(batch_size, split.size)
+        self.steps_per_epoch = split.size // self.size
+        self.on_device = fits_on_device(split.inputs.nbytes)
+        self._split = jax.device_put(split) if self.on_device else split
+        self._key = key
+        self._epoch = -1
+        self._order: Any = None
+
+    def __getitem__(self, step: int) -> Split:
+        epoch, position = divmod(step, self.steps_per_epoch)
+        if epoch != self._epoch:
+            order = _shuffle(self._key, epoch, self._split.size, self.size)
+            self._epoch, self._order = epoch, order if self.on_device else np.asarray(order)
+        take = _take_on_device if self.on_device else _take
+        return take(self._split, self._order, position)
+
+
+def fits_on_device(size: int) -> bool:
+    """Whether this many bytes leave most of the device's memory for training."""
+    statistics = jax.local_devices()[0].memory_stats()  # A CPU has none: its memory is the host's.
+    return not statistics or size <= statistics.get("bytes_limit", 0) // 3
+
+
+@functools.partial(jax.jit, static_argnames=("examples", "batch_size"))
+def _shuffle(key: jax.Array, epoch: int, examples: int, batch_size: int) -> jax.Array:
+    order = jax.random.permutation(jax.random.fold_in(key, epoch), examples)
+    return order[: examples - examples % batch_size].reshape(-1, batch_size)
+
+
+def _take(split: Split, order: Any, position: int) -> Split:
+    return split.take(order[position])
+
+
+_take_on_device = jax.jit(_take)

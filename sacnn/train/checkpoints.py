@@ -1,0 +1,83 @@
+"""Saves and restores a run with Orbax."""
+
+import contextlib
+import dataclasses
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+import orbax.checkpoint as ocp
+
+from sacnn.errors import InputError
+from sacnn.train.step import State
+
+
+@dataclasses.dataclass
+class Progress:
+    """How far a run has come.
+
+    Attributes:
+      step: the number of steps taken.
+      epoch_loss: the sum of the training losses so far in this epoch.
+      chosen_epoch: the epoch whose weights are best on validation data; with none, the last.
+      validation: that epoch's validation metrics.
+      seconds: time spent on each activity, over every launch.
+    """
+
+    step: int = 0
+    epoch_loss: float = 0.0
+    chosen_epoch: int = 0
+    validation: dict[str, float] = dataclasses.field(default_factory=dict)
+    seconds: dict[str, float] = dataclasses.field(default_factory=dict)
+
+
+class Checkpoints(contextlib.AbstractContextManager):
+    """The two latest checkpoints, each with the items `state`, `chosen` and `progress`.
+
+    Arrays go through the host both ways, so that a checkpoint names no device.
+    """
+
+    def __init__(self, folder: Path, read_only: bool = False) -> None:
+        self._folder = folder
+        options = ocp.CheckpointManagerOptions(
+            max_to_keep=None if read_only else 2,
+            read_only=read_only,
+            create=not read_only,
+            cleanup_tmp_directories=not read_only,
+            enable_async_checkpointing=False,
+        )
+        self._manager = ocp.CheckpointManager(folder, options=options)
+
+    def __exit__(self, *_: object) -> None:
+        self._manager.close()
+
+    @property
+    def latest_step(self) -> int | None:
+        return self._manager.latest_step()
+
+    def save(self, state: State, chosen: Any, progress: Progress) -> None:
+        items = ocp.args.Composite(
+            state=ocp.args.StandardSave(jax.device_get(state)),
+            chosen=ocp.args.StandardSave(jax.device_get(chosen)),
+            progress=ocp.args.JsonSave(dataclasses.asdict(progress)),
+        )
+        self._manager.save(progress.step, args=items, force=True)
+
+    def restore(self, item: str, like: Any) -> Any:
+        """The latest `state` or `chosen`, as NumPy arrays of the shapes and types in `like`."""
+        template = jax.tree.map(lambda array: np.empty(array.shape, array.dtype), like)
+        return self._restore(item, ocp.args.StandardRestore(template))
+
+    def restore_progress(self) -> Progress:
+        return Progress(**self._restore("progress", ocp.args.JsonRestore()))
+
+    def _restore(self, item: str, args: Any) -> Any:
+        step = self.latest_step
+        try:
+            return self._manager.restore(step, args=ocp.args.Composite(**{item: args}))[item]
+        except Exception as error:  # Orbax passes on TensorStore's failures as plain Exception.
+            raise InputError(
+                f"Cannot read the checkpoint {self._folder / str(step)}. "
+                "Move it away to go back to the one before."
+            ) from error

@@ -1,0 +1,86 @@
+"""What a run tells the person watching it."""
+
+import contextlib
+import itertools
+import statistics
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+import jax
+from tqdm import tqdm
+
+from sacnn.data import Dataset
+from sacnn.models import ConvNet
+
+LONG_SECONDS = 600
+_STEPS_TO_TIME = 5
+
+
+def say(label: str, text: str) -> None:
+    tqdm.write(f"{label:<12}{text}")
+    sys.stdout.flush()
+
+
+def introduce(dataset: Dataset, path: str, model: ConvNet, parameters: int, workdir: Path) -> None:
+    info, device = dataset.info, jax.local_devices()[0]
+    say(
+        "Data",
+        f"{info.name}{f' from {path}' if path else ''}: {dataset.train.size:,} train, "
+        f"{dataset.validation.size:,} validation, {dataset.test.size:,} test; "
+        f"{'×'.join(map(str, info.shape))}, {len(info.class_names)} classes",
+    )
+    say("Model", f"{model.describe()}, {parameters:,} parameters")
+    say("Layer", model.convolution.description)
+    say("Device", " ".join(dict.fromkeys([device.platform, device.device_kind])))
+    say("Run folder", str(workdir))
+
+
+def scores(metrics: dict[str, float]) -> str:
+    return ", ".join(f"{name.replace('/', ' ')} {value:.4f}" for name, value in metrics.items())
+
+
+def conclude(summary: dict[str, Any], workdir: Path) -> None:
+    say("Test", f"{scores(summary['test'])}, with the weights of epoch {summary['chosen_epoch']}")
+    say("Saved in", str(workdir))
+
+
+def duration(seconds: float) -> str:
+    for unit, length in (("days", 86400), ("hours", 3600)):
+        if seconds >= 2 * length:
+            return f"{seconds / length:.1f} {unit}"
+    return f"{seconds / 60:.0f} minutes"
+
+
+class ProgressBar(contextlib.AbstractContextManager):
+    """Shows the steps and the time left, and warns early of a long wait on a CPU."""
+
+    def __init__(self, step: int, steps: int) -> None:
+        # In a log file every redrawing stays, so there it is rare.
+        interval = 0.2 if sys.stderr.isatty() else 30
+        self._bar = tqdm(
+            initial=step, total=steps, unit="step", smoothing=0.02, mininterval=interval
+        )
+        self._times: list[float] = []
+
+    def __exit__(self, *_: object) -> None:
+        self._bar.close()
+
+    def advance(self, loss: float) -> None:
+        self._bar.set_postfix_str(f"loss {loss:.3f}", refresh=False)
+        self._bar.update()
+        if len(self._times) < _STEPS_TO_TIME:
+            self._times.append(time.perf_counter())
+            if len(self._times) == _STEPS_TO_TIME and jax.default_backend() == "cpu":
+                self._warn_if_long()
+
+    def _warn_if_long(self) -> None:
+        gaps = (later - earlier for earlier, later in itertools.pairwise(self._times))
+        seconds = statistics.median(gaps) * (self._bar.total - self._bar.n)
+        if seconds > LONG_SECONDS:
+            say(
+                "Note",
+                f"On this CPU training will take about {duration(seconds)}. For a few minutes "
+                "instead, add :quick to the config, as in --config=configs/cifar10.py:quick.",
+            )

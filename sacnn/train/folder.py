@@ -1,0 +1,112 @@
+"""The run folder: whose it is, and the JSON files in it."""
+
+import contextlib
+import dataclasses
+import fcntl
+import json
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from ml_collections import ConfigDict
+
+from sacnn.config import flatten, from_settings
+from sacnn.data import DatasetInfo
+from sacnn.errors import InputError
+
+FORMAT = 1
+_PARTIAL = ".partial"
+
+
+class RunFolder:
+    """One run's files. docs/run-folder.md describes them."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path = Path(path).expanduser().resolve()
+        self.checkpoints = self.path / "checkpoints"
+
+    def has(self, name: str) -> bool:
+        return (self.path / name).exists()
+
+    def read(self, name: str) -> Any:
+        try:
+            return json.loads((self.path / name).read_text(encoding="utf-8"))
+        except ValueError as error:
+            raise InputError(f"{self.path / name} is damaged: {error}") from error
+
+    def write(self, name: str, content: Any) -> None:
+        self.write_text(name, json.dumps(content, indent=2) + "\n")
+
+    def write_text(self, name: str, text: str) -> None:
+        """Replaces a file at a stroke, so that a crash leaves the old one or the new."""
+        partial = self.path / _PARTIAL
+        partial.write_text(text, encoding="utf-8")
+        partial.replace(self.path / name)
+
+    def config(self) -> ConfigDict:
+        self.dataset_info()  # It is what marks the folder as a run of a known format.
+        return from_settings(flatten(self.read("config.json")))
+
+    def dataset_info(self) -> DatasetInfo:
+        stored = self.read("dataset.json") if self.has("dataset.json") else None
+        if not isinstance(stored, dict) or "sacnn_format" not in stored:
+            raise InputError(f"{self.path} is not a sacnn run folder.")
+        if (version := stored.pop("sacnn_format")) != FORMAT:
+            raise InputError(
+                f"{self.path} has format {version}, and this sacnn reads format {FORMAT}. "
+                "Upgrade sacnn."
+            )
+        return DatasetInfo(**stored)
+
+    def check_config(self, config: ConfigDict) -> None:
+        """Refuses a folder that holds anything but a run of this config."""
+        if not self.path.exists():
+            return
+        if not self.path.is_dir():
+            raise InputError(f"{self.path} is a file. Choose another --workdir.")
+        if all(file.name == _PARTIAL for file in self.path.iterdir()):
+            return
+        if not self.has("dataset.json"):
+            raise InputError(f"{self.path} is not empty, and not a run. Choose another --workdir.")
+        self.dataset_info()
+        if self.has("config.json"):
+            before, now = flatten(self.config()), flatten(config)
+            del now["data.path"]  # Data may move: its digest is compared instead.
+            changes = [
+                f"{k} was {before[k]} and is now {v}" for k, v in now.items() if before[k] != v
+            ]
+            if changes:
+                raise InputError(
+                    f"{self.path} holds a run of a different config: {'; '.join(changes)}. "
+                    "Choose another --workdir."
+                )
+
+    def check_data(self, info: DatasetInfo) -> None:
+        if self.has("dataset.json") and self.dataset_info().sha256 != info.sha256:
+            raise InputError(
+                f"{self.path} holds a run on different data. Give the data that it was trained "
+                "on, or choose another --workdir."
+            )
+
+    @contextlib.contextmanager
+    def claim(self, config: ConfigDict, info: DatasetInfo) -> Iterator[None]:
+        """Starts the folder or checks that it is this run's, and keeps other processes out."""
+        self.path.mkdir(parents=True, exist_ok=True)
+        descriptor = os.open(self.path, os.O_RDONLY)
+        try:
+            try:
+                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise InputError(f"Another process is training in {self.path}.") from None
+            self.check_config(config)
+            self.check_data(info)
+            settings = config.to_dict()
+            if config.data.path:
+                settings["data"]["path"] = str(Path(config.data.path).expanduser().absolute())
+            if not self.has("dataset.json"):
+                self.write("dataset.json", {"sacnn_format": FORMAT, **dataclasses.asdict(info)})
+            self.write("config.json", settings)
+            yield
+        finally:
+            os.close(descriptor)

@@ -1,0 +1,73 @@
+"""The optimiser, the training state, and one step."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+import optax
+from ml_collections import ConfigDict
+
+from sacnn.data import DatasetInfo, Split
+from sacnn.data.augment import augment
+from sacnn.errors import choose
+from sacnn.tasks import Classification
+
+WARMUP_FRACTION = 0.15
+
+
+class State(NamedTuple):
+    """What a step changes: the model's `params` and `batch_stats`, and the optimiser's state."""
+
+    variables: Any
+    optimiser: Any
+
+
+def _linear(peak: float, steps: int) -> optax.Schedule:
+    """Rises to the peak, then falls to zero just after the last step."""
+    rise = max(WARMUP_FRACTION * steps, 1)
+    fall = steps + 1 - rise
+    return lambda step: peak * jnp.minimum((step + 1) / rise, (steps - step) / fall)
+
+
+SCHEDULES: dict[str, Callable[[float, int], optax.Schedule]] = {
+    "linear": _linear,
+    "constant": lambda peak, steps: optax.constant_schedule(peak),
+}
+
+
+def make_optimiser(config: ConfigDict, steps: int) -> optax.GradientTransformation:
+    """AdamW, from the `train` group. Biases and batch norm's parameters are not decayed."""
+    return optax.adamw(
+        choose("train.schedule", config.schedule, SCHEDULES)(config.learning_rate, steps),
+        weight_decay=config.weight_decay,
+        mask=lambda params: jax.tree.map(lambda values: values.ndim > 1, params),
+    )
+
+
+def make_step(
+    model: nn.Module,
+    task: Classification,
+    optimiser: optax.GradientTransformation,
+    info: DatasetInfo,
+    augmentation: ConfigDict,
+) -> Callable[[State, Split, jax.Array, int], tuple[State, jax.Array]]:
+    """Makes the function (state, raw batch, the run's key, step number) -> (state, loss)."""
+
+    def step(state: State, batch: Split, key: jax.Array, number: int) -> tuple[State, jax.Array]:
+        inputs = info.standardise(batch.inputs)
+        inputs = augment(jax.random.fold_in(key, number), inputs, augmentation)
+
+        def objective(params: Any) -> tuple[jax.Array, Any]:
+            variables = {**state.variables, "params": params}
+            outputs, changed = model.apply(variables, inputs, training=True, mutable="batch_stats")
+            return task.loss(outputs, batch.labels), changed
+
+        params = state.variables["params"]
+        (loss, changed), gradients = jax.value_and_grad(objective, has_aux=True)(params)
+        updates, optimiser_state = optimiser.update(gradients, state.optimiser, params)
+        variables = {**changed, "params": optax.apply_updates(params, updates)}
+        return State(variables, optimiser_state), loss
+
+    return step
