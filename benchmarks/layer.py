@@ -59,7 +59,7 @@ def measure(shape: Shape) -> dict[str, Timing]:
     layers: dict[str, nn.Module] = {"nn.Conv": nn.Conv(channels, (kernel, kernel))}
     for structure in ("fixed", "anchored", "learned"):
         layers[structure] = sacnn.SAConv(channels, (kernel, kernel), structure=structure)
-    forms = {
+    forms: dict[str, tuple[Callable, Any]] = {
         name: (layer.apply, layer.init(jax.random.key(1), x)) for name, layer in layers.items()
     }
 
@@ -91,7 +91,7 @@ def main(_: list[str]) -> None:
         keep_freed_memory()
     print(f"jax {jax.__version__} on {jax.devices()[0].device_kind}")
     print("milliseconds (temporary MB, seconds to compile)\n")
-    results = []
+    results: list[dict[str, Timing]] = []
     for shape in TUNED_ON + NOT_TUNED_ON:
         timings = measure(shape)
         if not results:

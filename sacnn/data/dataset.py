@@ -54,7 +54,7 @@ class DatasetInfo:
     def standardise(self, inputs: Any) -> Any:
         """Raw NumPy or JAX inputs [..., channels] as the network takes them."""
         mean, deviation = (
-            np.float32(values).reshape(*[1] * (inputs.ndim - 1), -1)
+            np.array(values, np.float32).reshape(*[1] * (inputs.ndim - 1), -1)
             for values in (self.mean, self.deviation)
         )
         return (inputs.astype(np.float32) - mean) / deviation
@@ -117,8 +117,9 @@ def _fit(train: Split) -> tuple[list[float], list[float]]:
     def planes(chunk: np.ndarray) -> np.ndarray:
         return chunk.reshape(-1, chunk.shape[-1]).T.astype(np.float64, order="C")
 
-    mean = sum(planes(chunk).sum(1) for chunk in chunks) / count
-    variance = sum(np.square(planes(chunk) - mean[:, None]).sum(1) for chunk in chunks) / count
+    mean = np.sum([planes(chunk).sum(1) for chunk in chunks], axis=0) / count
+    squares = [np.square(planes(chunk) - mean[:, None]).sum(1) for chunk in chunks]
+    variance = np.sum(squares, axis=0) / count
     return mean.tolist(), np.where(variance > 0, np.sqrt(variance), 1).tolist()
 
 

@@ -18,7 +18,7 @@ def cache_folder() -> Path:
 
 
 def download(name: str, publication: Publication) -> Path:
-    """The folder that holds a data set's files. It exists only once all have passed their checks."""
+    """The folder of a data set's files. It exists only once all have passed their checks."""
     folder = cache_folder() / name
     if folder.exists():
         return folder

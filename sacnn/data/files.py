@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import io
 import lzma
 import os
 import tarfile
@@ -9,7 +10,7 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path, PurePosixPath
-from typing import IO, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from sacnn.errors import InputError
 
@@ -29,7 +30,7 @@ class Entry(NamedTuple):
             return read_limited(stream, self.name)
 
 
-def read_limited(stream: IO[bytes] | Any, name: object) -> bytes:
+def read_limited(stream: io.BufferedIOBase, name: object) -> bytes:
     """All of a stream, which may be expanding a small file into a huge one."""
     chunks, size = [], 0
     while chunk := stream.read(2**20):
@@ -43,11 +44,12 @@ def read_limited(stream: IO[bytes] | Any, name: object) -> bytes:
 @contextlib.contextmanager
 def reading(name: object, *errors: type[Exception]) -> Iterator[None]:
     """Turns a library's complaint about a damaged file into a message that names the file."""
+    complaints = _DAMAGE + errors
     try:
         yield
     except InputError:
         raise
-    except (*_DAMAGE, *errors) as error:
+    except complaints as error:
         raise InputError(f"Cannot read {name}: {error}") from error
 
 

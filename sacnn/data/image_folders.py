@@ -14,7 +14,8 @@ from sacnn.errors import InputError
 
 MAX_BYTES = 2**34
 
-_SUFFIXES = {".bmp", ".gif", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp", ".avif", ".jfif", ".heic", ".heif"}  # fmt: skip
+# HEIC needs a plug-in. It is listed so that such photos are reported, not passed over.
+_IMAGE_NAME = re.compile(r".*\.(avif|bmp|gif|hei[cf]|jfif|jpe?g|p[bgnp]m|png|tiff?|webp)", re.I)
 _SPLITS = {
     **dict.fromkeys(("train", "training"), "train"),
     **dict.fromkeys(("val", "valid", "validation"), "validation"),
@@ -31,7 +32,7 @@ def read_image_folders(path: Path, size: int, grey: bool) -> Source | None:
     """
     images = {}
     for entry in walk(path):
-        if entry.name.suffix.lower() in _SUFFIXES:
+        if _IMAGE_NAME.fullmatch(entry.name.name):
             images[entry.name] = _decode(entry, size, grey)
             if len(images) * images[entry.name].size > MAX_BYTES:
                 raise InputError(

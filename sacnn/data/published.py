@@ -43,8 +43,8 @@ class Publication:
             elif name := wanted.get(_plain(entry.name.name)):
                 data = entry.read()
                 if entry.name.suffix.lower() == ".gz":
-                    with reading(entry.name):
-                        data = read_limited(gzip.open(io.BytesIO(data)), entry.name)
+                    with reading(entry.name), gzip.open(io.BytesIO(data)) as stream:
+                        data = read_limited(stream, entry.name)
                 if files.setdefault(name, data) != data:
                     raise InputError(f"{path} holds two different copies of {name}.")
         if archive and not files.keys() >= {*self.required}:

@@ -166,5 +166,5 @@ def _pad_and_stack(*arrays: np.ndarray) -> np.ndarray:
     dtype = arrays[0].dtype
     stacked = np.full((len(arrays), *shape), PADDING if dtype.kind == "i" else 0, dtype)
     for index, array in enumerate(arrays):
-        stacked[(index, *map(slice, array.shape))] = array
+        stacked[index, ...][tuple(map(slice, array.shape))] = array
     return stacked

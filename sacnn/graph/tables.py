@@ -2,7 +2,6 @@
 
 from typing import Any, NamedTuple, TypeAlias
 
-
 import numpy as np
 
 Indices: TypeAlias = Any

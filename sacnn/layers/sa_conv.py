@@ -1,5 +1,6 @@
 """The structure-aware convolution on a regular grid."""
 
+import dataclasses
 from collections.abc import Sequence
 
 import flax.linen as nn
@@ -10,7 +11,7 @@ from jax import lax
 
 from sacnn.errors import InputError
 from sacnn.graph.window import Axis, Window
-from sacnn.layers.structure_aware import StructureAware, keyword
+from sacnn.layers.structure_aware import StructureAware
 from sacnn.ops.convolution import Filter, convolve
 from sacnn.ops.structures import wide
 
@@ -31,8 +32,9 @@ class SAConv(StructureAware):
     kernel_size: int | Sequence[int] = (3, 3)
     strides: int | Sequence[int] | None = 1
     padding: PaddingLike = "SAME"
-    kernel_dilation: int | Sequence[int] | None = keyword(1)
-    order: int | None = keyword(None)
+    _: dataclasses.KW_ONLY
+    kernel_dilation: int | Sequence[int] | None = 1
+    order: int | None = None
 
     @nn.compact
     def __call__(self, inputs: jax.Array) -> jax.Array:
@@ -92,8 +94,8 @@ class SAConv(StructureAware):
                     "padding must be SAME, VALID, CIRCULAR, REFLECT, CAUSAL (in one dimension) "
                     f"or numbers; got {padding!r}."
                 )
-        axes = zip(x.shape[1:-1], kernel, strides, dilations, padding, strict=True)
-        window = Window(tuple(Axis(*sizes, int(low), int(high)) for *sizes, (low, high) in axes))
+        lows, highs = zip(*padding, strict=True)
+        window = Window(tuple(map(Axis, x.shape[1:-1], kernel, strides, dilations, lows, highs)))
         if 0 in window.output_shape:
             raise InputError(f"A window of {reaches} does not fit in a grid of {x.shape[1:-1]}.")
         return x, window

@@ -20,11 +20,6 @@ MAX_ORDER = 512
 _NORMAL_QUANTILES = [statistics.NormalDist().inv_cdf((i + 0.5) / 32) for i in range(32)]
 
 
-def keyword(default: Any) -> Any:
-    """A keyword-only field, so that each layer chooses its own positional arguments."""
-    return dataclasses.field(default=default, kw_only=True)
-
-
 class StructureAware(nn.Module):
     """y_i = Σ_j Σ_k h_k(r_ji) x_j V_k + b over the edges j -> i (Chang et al. 2018, Eq. 5).
 
@@ -46,17 +41,18 @@ class StructureAware(nn.Module):
     """
 
     features: int
-    basis: str = keyword("chebyshev")
-    structure: str = keyword("learned")
-    spacing: str = keyword("chebyshev")
-    use_bias: bool = keyword(True)
-    dtype: Dtype | None = keyword(None)
-    param_dtype: Dtype = keyword(jnp.float32)
-    precision: PrecisionLike = keyword(None)
-    kernel_init: Initializer | None = keyword(None)
-    metric_init: Initializer | None = keyword(None)
-    bias_init: Initializer = keyword(nn.initializers.zeros_init())
-    custom_vjp: bool = keyword(True)
+    _: dataclasses.KW_ONLY
+    basis: str = "chebyshev"
+    structure: str = "learned"
+    spacing: str = "chebyshev"
+    use_bias: bool = True
+    dtype: Dtype | None = None
+    param_dtype: Dtype = jnp.float32
+    precision: PrecisionLike = None
+    kernel_init: Initializer | None = None
+    metric_init: Initializer | None = None
+    bias_init: Initializer = nn.initializers.zeros_init()
+    custom_vjp: bool = True
 
     @nn.nowrap
     def _filter(self, order: int, channels: int) -> Filter:

@@ -40,6 +40,6 @@ def to_rows(values: jax.Array, table: Table) -> jax.Array:
 
 def to_vertices(values: jax.Array, table: Table, vertices: int) -> jax.Array:
     """[examples, rows, channels] -> [examples, vertices, channels]: sums each vertex's rows."""
-    if table.owners is None:
+    if (owners := table.owners) is None:
         return values
-    return jax.vmap(lambda rows: jax.ops.segment_sum(rows, table.owners, vertices))(values)
+    return jax.vmap(lambda rows: jax.ops.segment_sum(rows, owners, vertices))(values)

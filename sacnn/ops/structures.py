@@ -60,4 +60,4 @@ SPACINGS = {"chebyshev": chebyshev_spacing, "uniform": uniform_spacing}
 
 def wide(dtype: Any) -> Any:
     """The type for relations and bases: bfloat16 would round a 7×7 kernel's anchors to ±1."""
-    return jnp.promote_types(dtype, jnp.float32)
+    return jax.dtypes.canonicalize_dtype(jnp.promote_types(dtype, jnp.float32))

@@ -14,7 +14,7 @@ class Classification:
 
     label_smoothing: float = 0.0
 
-    def loss(self, logits: jax.Array, labels: jax.Array) -> jax.Array:
+    def loss(self, logits: jax.Array, labels: jax.Array | np.ndarray) -> jax.Array:
         """The mean training loss of a batch."""
         targets = jax.nn.one_hot(labels, logits.shape[-1])
         targets = optax.smooth_labels(targets, self.label_smoothing)

@@ -11,7 +11,7 @@ _NAME = "metrics.jsonl"
 
 
 class MetricsLog(contextlib.AbstractContextManager):
-    """A log that starts from `step`: what was logged after it will be trained, and logged, again."""
+    """A log that starts from `step`: later entries are dropped, to be trained and logged again."""
 
     def __init__(self, folder: RunFolder, step: int) -> None:
         self._path = folder.path / _NAME

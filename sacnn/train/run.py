@@ -40,7 +40,7 @@ class Run:
         self._predict = make_predictor(self.model, self.info, min(self.config.train.batch_size, 64))
 
     def logits(self, images: ArrayLike) -> np.ndarray:
-        """[examples, classes] for images [examples, height, width(, channels)], as they were read."""
+        """[examples, classes] for raw images [examples, height, width(, channels)]."""
         images = as_images(np.asarray(images), "images")
         if list(images.shape[1:]) != self.info.shape:
             raise InputError(

@@ -1,0 +1,25 @@
+import ipaddress
+import socket
+
+import hypothesis
+import pytest
+
+# Derandomised, so that a failure can be repeated. Most examples compile, so there are few.
+hypothesis.settings.register_profile(
+    "sacnn", derandomize=True, database=None, deadline=None, max_examples=25
+)
+hypothesis.settings.load_profile("sacnn")
+
+
+@pytest.fixture(autouse=True)
+def loopback_only(monkeypatch, tmp_path):
+    """No test may look up another host, go through a proxy or touch the user's cache."""
+    look_up = socket.getaddrinfo
+
+    def guarded(host, *args, **kwargs):
+        assert host == "localhost" or ipaddress.ip_address(host).is_loopback
+        return look_up(host, *args, **kwargs)
+
+    monkeypatch.setattr(socket, "getaddrinfo", guarded)
+    monkeypatch.setenv("no_proxy", "*")
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))

@@ -1,0 +1,36 @@
+import jax
+import numpy as np
+
+from sacnn.config import from_settings
+from sacnn.data.augment import augment
+
+IMAGE = np.arange(1.0, 41).reshape(4, 5, 2)
+
+
+def outcomes(**settings):
+    config = from_settings({f"augment.{key}": value for key, value in settings.items()}).augment
+    images = jax.numpy.tile(IMAGE, (400, 1, 1, 1))
+    return {
+        tuple(image.ravel()) for image in np.asarray(augment(jax.random.key(0), images, config))
+    }
+
+
+def test_by_default_nothing_changes():
+    assert outcomes() == {tuple(IMAGE.ravel())}
+
+
+def test_shifts_and_flips_are_the_crops_of_the_mirrored_image():
+    padded = np.pad(IMAGE, ((1, 1), (1, 1), (0, 0)), "symmetric")
+    crops = [padded[top : top + 4, left : left + 5] for top, left in np.ndindex(3, 3)]
+    assert outcomes(shift=1) == {tuple(crop.ravel()) for crop in crops}
+    mirrored = [crop[:, ::-1] for crop in crops]
+    assert outcomes(shift=1, flip=True) == {tuple(crop.ravel()) for crop in crops + mirrored}
+
+
+def test_cutout_blanks_one_square_centred_anywhere():
+    expected = set()
+    for row, column in np.ndindex(4, 5):
+        image = IMAGE.copy()
+        image[max(row - 1, 0) : row + 2, max(column - 1, 0) : column + 2] = 0
+        expected.add(tuple(image.ravel()))
+    assert outcomes(cutout=3) == expected

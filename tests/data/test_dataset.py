@@ -1,0 +1,45 @@
+import hypothesis
+import hypothesis.strategies as st
+import numpy as np
+
+from sacnn.data.dataset import Source, Split, make_dataset
+
+
+def numbered(labels):
+    """Examples whose one pixel is their own number."""
+    pixels = np.arange(len(labels), dtype=np.float32).reshape(-1, 1, 1, 1)
+    return Split(pixels, np.array(labels))
+
+
+def make(splits, fraction=0.1, sample=0, seed=0):
+    return make_dataset("test", Source(splits, tuple("abc")), fraction, sample, seed)
+
+
+@hypothesis.given(st.lists(st.integers(3, 40), min_size=2, max_size=3), st.floats(0, 0.4))
+def test_splits_are_disjoint_complete_and_stratified(counts, fraction):
+    labels = np.repeat(range(len(counts)), counts)
+    dataset = make({"train": numbered(labels)}, fraction)
+    splits = dataset.train, dataset.validation, dataset.test
+    assert sorted(np.concatenate([s.inputs.ravel() for s in splits])) == list(range(len(labels)))
+    for split in splits:
+        assert (labels[split.inputs.ravel().astype(int)] == split.labels).all()
+        share = np.array(counts) * split.size / len(labels)
+        assert np.abs(np.bincount(split.labels, minlength=len(counts)) - share).max() < 2
+
+
+def test_the_seed_picks_the_training_sample_but_not_the_held_out_examples():
+    splits = {"train": numbered([0] * 150 + [1] * 50)}
+    first, again, other = (make(splits, sample=40, seed=seed) for seed in (0, 0, 1))
+    assert np.bincount(first.train.labels).tolist() == [30, 10]
+    assert (first.train.inputs == again.train.inputs).all()
+    assert (first.train.inputs != other.train.inputs).any()
+    assert (first.validation.inputs == other.validation.inputs).all()
+    assert (first.test.inputs == other.test.inputs).all()
+
+
+def test_preprocessing_is_fitted_on_training_data_alone():
+    train = Split(np.array([[0, 7], [2, 7]], np.uint8).reshape(2, 1, 1, 2), np.array([0, 1]))
+    held_out = Split(np.full((1, 1, 1, 2), 100, np.uint8), np.array([0]))
+    info = make({"train": train, "validation": held_out, "test": held_out}).info
+    assert (info.mean, info.deviation) == ([1, 7], [1, 1])
+    assert info.standardise(held_out.inputs).ravel().tolist() == [99, 93]

@@ -1,0 +1,92 @@
+import shutil
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from sacnn.data.image_folders import read_image_folders
+from sacnn.errors import InputError
+from tests.data.samples import load, write_files, write_images
+
+
+def summary(path):
+    """{split: [(class name, pixel value)]}"""
+    splits, names = read_image_folders(path, 4, grey=True)
+    return {
+        key: [(names[y], x[0, 0, 0]) for x, y in zip(*split, strict=True)]
+        for key, split in splits.items()
+    }
+
+
+@pytest.mark.parametrize("wrapper", ["", "download/set/"])
+@pytest.mark.parametrize("archive", [None, "zip", "xztar"])
+def test_splits_in_any_case_with_stray_files(wrapper, archive, tmp_path):
+    names = ["Train/cat/a.png", "Train/dog/images/b.PNG", "TEST/dog/c.jpg", "val/cat/d.png"]
+    path = write_images(tmp_path / "data", [wrapper + name for name in names])
+    write_files(path / wrapper, {"README": b"", "Train/cat/._a.png": b"", "Train/Thumbs.db": b""})
+    if archive:
+        path = tmp_path / shutil.make_archive(tmp_path / "archive", archive, path)
+    assert summary(path) == {
+        "train": [("cat", 10), ("dog", 20)],
+        "test": [("dog", 30)],
+        "validation": [("cat", 40)],
+    }
+
+
+def test_a_class_may_be_called_train(tmp_path):
+    write_images(tmp_path, ["bus/a.png", "train/b.png"])
+    assert summary(tmp_path) == {"train": [("bus", 10), ("train", 20)]}
+
+
+def test_numbered_classes_are_in_order_and_a_test_split_is_held_out(tmp_path):
+    write_images(tmp_path, [f"{name}/{n}.png" for name in ("10", "2") for n in range(5)])
+    dataset = load("cifar10", tmp_path)
+    assert dataset.info.class_names == ["2", "10"]
+    assert sorted(dataset.test.labels) == [0, 1]
+    assert dataset.train.inputs.shape == (8, 32, 32, 3)
+
+
+def test_linked_folders_are_followed_but_not_round_a_loop(tmp_path):
+    write_images(tmp_path, ["data/cat/a.png", "elsewhere/b.png"])
+    (tmp_path / "data/dog").symlink_to(tmp_path / "elsewhere")
+    (tmp_path / "data/cat/loop").symlink_to(tmp_path / "data")
+    assert summary(tmp_path / "data") == {"train": [("cat", 10), ("dog", 20)]}
+
+
+def test_any_way_of_saving_a_picture_gives_the_same_pixels(tmp_path):
+    pixels = np.array([[0, 60], [120, 255]], np.uint8)
+    image, folder = Image.fromarray(pixels), tmp_path / "class"
+    folder.mkdir()
+    image.convert("RGB").save(folder / "colour.bmp")
+    image.convert("P").save(folder / "palette.gif")
+    Image.fromarray(pixels.astype(np.uint16) * 257).save(folder / "sixteen_bits.png")
+    Image.fromarray(np.dstack([0 * pixels, 255 - pixels])).save(folder / "ink_on_nothing.png")
+    exif = Image.Exif()
+    exif[0x0112] = 6  # Turn clockwise to view.
+    image.rotate(90).save(folder / "on_its_side.png", exif=exif)
+    inputs = read_image_folders(tmp_path, 2, grey=False).splits["train"].inputs
+    np.testing.assert_array_equal(inputs, np.broadcast_to(pixels[..., None], (5, 2, 2, 3)))
+
+
+@pytest.mark.parametrize(
+    "names, message",
+    [
+        (["a.png", "b.png"], "a.png is not in a class folder"),
+        (["train/cat/a.png", "test/b.png"], "test/b.png is not in a class folder"),
+        (["train/cat/a.png", "test/Cat/b.png"], "test class 'Cat' has no training images"),
+        (["train/cat/a.png", "extra/cat/b.png"], "outside train, validation and test"),
+        (["cat/a.png", "cat/b.png"], "at least two classes"),
+        ([], "no class folders of images, and none of data_batch_1.bin"),
+    ],
+)
+def test_an_unclear_layout_is_refused(names, message, tmp_path):
+    with pytest.raises(InputError, match=message):
+        load("cifar10", write_images(tmp_path, names))
+
+
+@pytest.mark.parametrize("length", [0, 45])
+def test_a_damaged_image_is_named(length, tmp_path):
+    file = write_images(tmp_path, ["cat/a.png", "dog/b.png"]) / "dog/b.png"
+    file.write_bytes(file.read_bytes()[:length])
+    with pytest.raises(InputError, match=r"Cannot read dog/b\.png"):
+        load("cifar10", tmp_path)

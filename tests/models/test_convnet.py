@@ -1,0 +1,51 @@
+import flax.linen as nn
+import jax
+import numpy as np
+import pytest
+
+from sacnn.config import load_config
+from sacnn.models import make_model
+from sacnn.models.convnet import max_pool
+
+SMALL = {"model.channels": 4, "model.stages": (1, 1)}
+IMAGES = np.random.default_rng(0).normal(size=(2, 8, 8, 3))
+# Convolutions 3 -> 4 -> 8, batch norm on 3, 4 and 8 channels, and a head of 8 -> 10.
+CLASSIC = (9 * 3 * 4 + 4) + (9 * 4 * 8 + 8) + 2 * (3 + 4 + 8) + (8 * 10 + 10)
+
+
+def build(spec, settings):
+    return make_model(load_config(spec, SMALL | settings).model, 10)
+
+
+@pytest.mark.parametrize(
+    "settings, expected",
+    [
+        ({"model.conv": "classic"}, CLASSIC),
+        ({"model.structure": "fixed"}, CLASSIC),
+        ({"model.structure": "learned"}, CLASSIC + 3 * 3 + 4 * 4),
+        ({"model.structure": "fixed", "model.order": 5}, CLASSIC - 4 * (3 * 4 + 4 * 8)),
+    ],
+)
+def test_parameter_counts(settings, expected):
+    variables = jax.eval_shape(build("cifar10", settings).init, jax.random.key(0), IMAGES)
+    assert sum(p.size for p in jax.tree.leaves(variables["params"])) == expected
+
+
+def test_the_paper_preset_starts_every_weight_in_its_stated_range():
+    params = jax.jit(build("cifar10:paper", {}).init)(jax.random.key(0), IMAGES)["params"]
+    assert params["head"]["kernel"].shape == (2 * 2 * 8, 10)
+    for weights in jax.tree.leaves([params["conv_1_0"], params["head"]]):
+        assert 0.04 < np.abs(weights).max() <= 0.1
+
+
+@pytest.mark.parametrize("structure, blind", [("learned", True), ("anchored", False)])
+def test_with_global_pooling_eq_6_cannot_tell_an_image_from_its_mirror(structure, blind):
+    model = build("cifar10", {"model.structure": structure})
+    both = np.stack([IMAGES[0], IMAGES[0, :, ::-1]])
+    logits, _ = jax.jit(model.init_with_output)(jax.random.key(0), both)
+    assert np.allclose(*logits, atol=1e-4) == blind
+
+
+def test_max_pool_matches_flax_on_odd_sizes():
+    x = IMAGES[:, :7, :5] - 10
+    np.testing.assert_allclose(max_pool(x), nn.max_pool(x, (2, 2), (2, 2), "SAME"), rtol=1e-6)

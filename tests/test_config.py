@@ -1,0 +1,49 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from sacnn.config import DEFAULTS, PAPER, bundled_configs, flatten, load_config
+from sacnn.errors import InputError
+
+
+@pytest.mark.parametrize("name", ["digits", "mnist", "cifar10", "cifar100", "stl10"])
+def test_presets_combine_in_either_order_and_quick_keeps_the_papers_method(name):
+    both = flatten(load_config(f"{name}:paper,quick"))
+    assert both == flatten(load_config(f"{bundled_configs()[name]}:quick,paper"))
+    assert both.items() >= PAPER.items()
+    assert both["data.name"] == name
+    assert both["train.epochs"] < load_config(name).train.epochs
+
+
+@pytest.mark.parametrize(
+    "key, text, expected",
+    [
+        ("train.learning_rate", "1", 1.0),
+        ("train.learning_rate", "3e-4", 0.0003),
+        ("augment.flip", "False", False),
+        ("model.stages", "3", (3,)),
+        ("model.stages", "(1, 2)", (1, 2)),
+        ("data.path", "2019", "2019"),
+    ],
+)
+def test_text_is_read_as_the_keys_type(key, text, expected):
+    value = flatten(load_config("cifar10", {key: text}))[key]
+    assert (value, type(value)) == (expected, type(expected))
+
+
+def test_a_users_own_config_is_checked_too(tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "from sacnn.config import load_config\n"
+        "def get_config():\n"
+        "    config = load_config('digits')\n"
+        "    config.train.epochs = -1\n"
+        "    return config\n"
+    )
+    with pytest.raises(InputError, match=r"train\.epochs must be from 1"):
+        load_config(str(tmp_path / "mine.py"))
+
+
+def test_the_manual_lists_every_key():
+    page = (Path(__file__).parents[1] / "docs/configs.md").read_text()
+    assert set(re.findall(r"^\| `(seed|\w+\.\w+)`", page, re.MULTILINE)) == DEFAULTS.keys()

@@ -1,0 +1,22 @@
+import re
+from pathlib import Path
+
+from sacnn.config import load_config
+
+DOCS = Path(__file__).parents[1] / "docs"
+
+
+def example(page):
+    (code,) = re.findall(r"```python\n(.*?)```", (DOCS / page).read_text(), re.DOTALL)
+    return code
+
+
+def test_the_layers_example_passes_its_own_assertions():
+    assert "assert" in example("layers.md")
+    exec(example("layers.md"), {})
+
+
+def test_the_config_example_loads(tmp_path):
+    (tmp_path / "birds.py").write_text(example("configs.md"))
+    config = load_config(f"{tmp_path}/birds.py:quick")
+    assert (config.data.image_size, config.train.epochs) == (64, 2)
