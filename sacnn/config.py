@@ -40,6 +40,7 @@ DEFAULTS: Settings = {
     "train.epochs": 100,
     "train.batch_size": 64,
     "train.learning_rate": 0.004,
+    "train.metric_rate": 0.03,
     "train.schedule": "linear",
     "train.weight_decay": 0.05,
     "train.label_smoothing": 0.1,
@@ -57,6 +58,7 @@ PAPER: Settings = {
     "model.init": "paper",
     "train.batch_size": 32,
     "train.learning_rate": 0.001,
+    "train.metric_rate": 1.0,
     "train.schedule": "constant",
     "train.weight_decay": 0.0,
     "train.label_smoothing": 0.0,
@@ -91,6 +93,7 @@ _LIMITS: dict[str, _Limit] = {
     "train.epochs": _between(1, 100_000),
     "train.batch_size": _between(2, 2**20),  # Batch norm needs two examples.
     "train.learning_rate": _POSITIVE,
+    "train.metric_rate": _NOT_NEGATIVE,
     "train.weight_decay": _NOT_NEGATIVE,
     "train.label_smoothing": _FRACTION,
 }

@@ -2,11 +2,13 @@
 
 import functools
 from collections.abc import Callable
+from typing import Any
 
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
 from flax.typing import Dtype
+from jax.typing import ArrayLike
 from ml_collections import ConfigDict
 
 from sacnn.errors import choose
@@ -40,9 +42,15 @@ class ConvNet(nn.Module):
     dtype: Dtype = jnp.float32
 
     @nn.compact
-    def __call__(self, x: jax.Array, training: bool = False) -> jax.Array:
-        """Maps images [examples, height, width, channels] to float32 [examples, outputs]."""
-        norm = functools.partial(nn.BatchNorm, not training, momentum=0.9, dtype=self.dtype)
+    def __call__(self, x: jax.Array, step: ArrayLike | None = None) -> jax.Array:
+        """Maps images [examples, height, width, channels] to float32 [examples, outputs].
+
+        Args:
+          step: in training, the number of steps taken before this one; otherwise `None`.
+        """
+        # A plain mean at first, so that a short run's statistics do not keep their initial values.
+        momentum: Any = 0 if step is None else jnp.minimum(0.9, step / (step + 1))
+        norm = functools.partial(nn.BatchNorm, step is None, momentum=momentum, dtype=self.dtype)
         for stage, depth in enumerate(self.stages):
             for layer in range(depth):
                 x = norm(name=f"norm_{stage}_{layer}")(x)

@@ -39,11 +39,17 @@ SCHEDULES: dict[str, Callable[[float, int], optax.Schedule]] = {
 
 def make_optimiser(config: ConfigDict, steps: int) -> optax.GradientTransformation:
     """AdamW, from the `train` group. Biases and batch norm's parameters are not decayed."""
-    return optax.adamw(
+    adamw = optax.adamw(
         choose("train.schedule", config.schedule, SCHEDULES)(config.learning_rate, steps),
         weight_decay=config.weight_decay,
         mask=lambda params: jax.tree.map(lambda values: values.ndim > 1, params),
     )
+    # Adam moves all channels² entries of M at once, which at the full rate saturates the tanh.
+    return optax.chain(adamw, optax.masked(optax.scale(config.metric_rate), _is_metric))
+
+
+def _is_metric(params: Any) -> Any:
+    return jax.tree.map_with_path(lambda path, _: path[-1].key == "metric", params)
 
 
 def make_step(
@@ -61,7 +67,7 @@ def make_step(
 
         def objective(params: Any) -> tuple[jax.Array, Any]:
             variables = {**state.variables, "params": params}
-            outputs, changed = model.apply(variables, inputs, training=True, mutable="batch_stats")
+            outputs, changed = model.apply(variables, inputs, step=number, mutable="batch_stats")
             return task.loss(outputs, batch.labels), changed
 
         params = state.variables["params"]
