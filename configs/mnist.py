@@ -24,6 +24,6 @@ def get_config(presets: str = "") -> ConfigDict:
             "augment.shift": 0,
             "model.channels": 16,
             "model.stages": (1, 2, 2),
-            "train.epochs": 2,
+            "train.epochs": 1,
         },
     )

@@ -1,7 +1,6 @@
 """The command line. It loads JAX only once the flags and the config are known to be good."""
 
 import hashlib
-import logging
 import re
 import sys
 import textwrap
@@ -54,7 +53,6 @@ def _run(argv: list[str]) -> None:
     from sacnn.train.allocator import keep_freed_memory
 
     keep_freed_memory()
-    logging.getLogger("absl").setLevel(logging.ERROR)  # Orbax narrates every save.
 
     from sacnn.train.loop import train
 
@@ -73,6 +71,8 @@ def _parse(argv: list[str]) -> tuple[flags.FlagValues, Settings]:
     for argument in arguments:
         if override := re.fullmatch(r"--?config\.([^=]*)(?:=(.*))?", argument, re.DOTALL):
             key, value = override.groups()
+            if value is None and " " in key:  # A line of a flag file.
+                key, value = key.split(maxsplit=1)
             if value is None:
                 value = "true" if isinstance(DEFAULTS.get(key), bool) else next(arguments, None)
             if value is None or value.startswith("--"):

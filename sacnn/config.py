@@ -2,15 +2,18 @@
 
 import ast
 import difflib
+import inspect
 import math
+import os
 import runpy
+import traceback
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from ml_collections import ConfigDict
 
-from sacnn.errors import InputError, choose
+from sacnn.errors import InputError, choose, local_path
 
 Settings = Mapping[str, Any]
 """Values by dotted key, such as `{"train.epochs": 3}`."""
@@ -115,6 +118,8 @@ def make_config(settings: Settings, presets: str = "", **available: Settings) ->
       **available: each preset's settings. They apply in this order, however they were typed.
     """
     chosen = [name.strip() for name in presets.split(",") if name.strip()]
+    if chosen and not available:
+        raise InputError(f"This config has no presets; got {presets!r}.")
     for name in chosen:
         choose("A preset", name, available)
     config = from_settings(settings)
@@ -155,12 +160,20 @@ def update(config: ConfigDict, settings: Settings) -> None:
         if key not in DEFAULTS:
             raise InputError(f"There is no config key {key!r}. {_suggest(key)}")
         kind = type(DEFAULTS[key])
-        value = _parse(given, kind) if isinstance(given, str) and kind is not str else given
+        value = _parse(given, kind) if isinstance(given, str) and kind is not str else _plain(given)
         if not (type(value) is kind or (kind is float and type(value) is int)):
             raise InputError(f"{key} must be {_KINDS[kind]}; got {given!r}.")
         if key in _LIMITS and not _LIMITS[key][0](value):
             raise InputError(f"{key} must be {_LIMITS[key][1]}; got {given}.")
         config.update_from_flattened_dict({key: kind(value)})
+
+
+def _plain(value: Any) -> Any:
+    """A NumPy number, a list or a path as the built-in type that a config holds."""
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    value = value.tolist() if hasattr(value, "tolist") else value
+    return tuple(map(_plain, value)) if isinstance(value, list | tuple) else value
 
 
 def _parse(text: str, kind: type) -> Any:
@@ -192,15 +205,32 @@ def load_config(spec: str, overrides: Settings | None = None) -> ConfigDict:
     """Loads `path/to/file.py:presets` or `name:presets`, and applies the overrides."""
     source, _, presets = spec.partition(":")
     bundled = bundled_configs()
-    path = bundled.get(source, Path(source).expanduser())
+    path = bundled.get(source, local_path("--config", source))
     if path.suffix != ".py" or not path.is_file():
         raise InputError(
             f"There is no config file {source!r}. Give a .py file, or one of {', '.join(bundled)}."
         )
-    get_config = runpy.run_path(str(path)).get("get_config")
-    if get_config is None:
-        raise InputError(f"{path} must define get_config(presets).")
     # Rebuilding it checks any value that the file set by assignment.
-    config = from_settings(flatten(get_config(presets) if presets else get_config()))
+    config = from_settings(flatten(_run_config_file(path, presets)))
     update(config, overrides or {})
+    return config
+
+
+def _run_config_file(path: Path, presets: str) -> ConfigDict:
+    try:
+        get_config = runpy.run_path(str(path)).get("get_config", lambda: None)
+        takes_presets = presets or inspect.signature(get_config).parameters
+        config = get_config(presets) if takes_presets else get_config()
+    except InputError:
+        raise
+    except Exception as error:  # The user's own code, which can fail in any way.
+        lines = [
+            f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == str(path)
+        ]
+        where = f"{path}, line {lines[-1]}" if lines else path
+        raise InputError(
+            f"{where}: {type(error).__name__}: {' '.join(str(error).split())}"
+        ) from error
+    if not isinstance(config, ConfigDict):
+        raise InputError(f"{path} must define get_config(presets), which returns a config.")
     return config

@@ -1,6 +1,8 @@
 """Errors that the command line prints as one message, without a traceback."""
 
+import os
 from collections.abc import Mapping
+from pathlib import Path
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -19,3 +21,10 @@ def choose(option: str, name: str, choices: Mapping[str, T]) -> T:
     if name not in choices:
         raise InputError(f"{option} must be one of {', '.join(choices)}; got {name!r}.")
     return choices[name]
+
+
+def local_path(option: str, path: str | os.PathLike[str]) -> Path:
+    """A path as the user typed it. `Path` alone would turn gs://bucket into the folder gs:."""
+    if "://" in os.fspath(path):
+        raise InputError(f"{option} must be on this machine's file system; got {path}.")
+    return Path(os.path.expanduser(path))  # noqa: PTH111 (Path's own fails on ~nobody)

@@ -40,7 +40,7 @@ def test_the_readmes_first_run(tmp_path):
 
 
 def test_overrides_may_stand_anywhere_and_in_a_flag_file(launch):
-    Path("flags").write_text("--config.seed=3\n--workdir=here\n")
+    Path("flags").write_text("--config.seed=3\n--workdir=here\n--config.train.epochs 2\n")
     config, workdir = launch(
         "--config.model.order", "5", "--config.augment.flip", "--config=digits", "--flagfile=flags"
     )
@@ -71,6 +71,8 @@ def test_the_default_folder_follows_the_config(launch):
         ("--config.data.name=svhn", "data.name must be one of"),
         ("--config.data.path=nowhere", "no file or folder nowhere"),
         ("--config.data.train_examples=1", "Too few examples"),
+        ("--config.data.path=~nobody_here/x", "no file or folder ~nobody_here"),
+        ("--workdir=gs://bucket/run", "must be on this machine"),
         ("--wrkdir=x", "Did you mean: workdir"),
         ("--flagfile=nowhere", "nowhere"),
         ("stray", "Unexpected argument 'stray'"),

@@ -1,6 +1,7 @@
 import re
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from sacnn.config import DEFAULTS, PAPER, bundled_configs, flatten, load_config
@@ -25,9 +26,12 @@ def test_presets_combine_in_either_order_and_quick_keeps_the_papers_method(name)
         ("model.stages", "3", (3,)),
         ("model.stages", "(1, 2)", (1, 2)),
         ("data.path", "2019", "2019"),
+        ("data.path", Path("a/b"), "a/b"),
+        ("model.stages", [np.int64(1), 2], (1, 2)),
+        ("train.learning_rate", np.float32(0.5), 0.5),
     ],
 )
-def test_text_is_read_as_the_keys_type(key, text, expected):
+def test_a_value_is_read_as_the_keys_type(key, text, expected):
     value = flatten(load_config("cifar10", {key: text}))[key]
     assert (value, type(value)) == (expected, type(expected))
 
@@ -41,6 +45,21 @@ def test_a_users_own_config_is_checked_too(tmp_path):
         "    return config\n"
     )
     with pytest.raises(InputError, match=r"train\.epochs must be from 1"):
+        load_config(str(tmp_path / "mine.py"))
+
+
+@pytest.mark.parametrize(
+    "body, message",
+    [
+        ("make_config({})", "which returns a config"),
+        ("make_config({}).train.epoch = 1", r"mine\.py, line 3: .*epoch"),
+        ("return make_config({}", "SyntaxError"),
+    ],
+)
+def test_a_mistake_in_a_config_file_is_located(body, message, tmp_path):
+    code = f"from sacnn.config import make_config\ndef get_config(presets):\n    {body}\n"
+    (tmp_path / "mine.py").write_text(code)
+    with pytest.raises(InputError, match=message):
         load_config(str(tmp_path / "mine.py"))
 
 

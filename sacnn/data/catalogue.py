@@ -12,7 +12,7 @@ from sacnn.data.dataset import Dataset, Source, Split, make_dataset
 from sacnn.data.download import download
 from sacnn.data.image_folders import read_image_folders
 from sacnn.data.published import Publication
-from sacnn.errors import InputError, choose
+from sacnn.errors import InputError, choose, local_path
 
 
 class ImageSet(NamedTuple):
@@ -55,7 +55,7 @@ def load_dataset(config: ConfigDict, seed: int) -> Dataset:
     """Reads and splits the data that `config`, the `data` group, asks for."""
     image_set = choose("data.name", config.name, IMAGE_SETS)
     if config.path:
-        source = _read_path(Path(config.path).expanduser(), image_set, config.image_size)
+        source = _read_path(local_path("data.path", config.path), image_set, config.image_size)
     elif image_set.publication:
         source = _read_path(
             download(config.name, image_set.publication), image_set, config.image_size

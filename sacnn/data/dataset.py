@@ -57,7 +57,7 @@ class DatasetInfo:
             np.array(values, np.float32).reshape(*[1] * (inputs.ndim - 1), -1)
             for values in (self.mean, self.deviation)
         )
-        return (inputs.astype(np.float32) - mean) / deviation
+        return (inputs.astype(np.float32) - mean) / np.where(deviation > 0, deviation, 1)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -89,7 +89,11 @@ def make_dataset(
             f"{validation.size} for validation and {test.size} for the test."
         )
     info = DatasetInfo(
-        name, _digest(source), list(train.inputs.shape[1:]), list(source.class_names), *_fit(train)
+        name,
+        _digest(source),
+        list(train.inputs.shape[1:]),
+        list(source.class_names),
+        *moments(train.inputs),
     )
     return Dataset(info, train, validation, test)
 
@@ -109,10 +113,10 @@ def _hold_out(split: Split, fraction: float) -> tuple[Split, Split]:
     return split.take(np.sort(kept)), split.take(np.sort(held))
 
 
-def _fit(train: Split) -> tuple[list[float], list[float]]:
+def moments(inputs: np.ndarray) -> tuple[list[float], list[float]]:
     """Each channel's mean and deviation, a few examples at a time to bound memory."""
-    chunks = np.array_split(train.inputs, min(train.size, train.inputs.size // 2**20 + 1))
-    count = train.inputs[..., 0].size
+    chunks = np.array_split(inputs, min(len(inputs), inputs.size // 2**20 + 1))
+    count = inputs[..., 0].size
 
     def planes(chunk: np.ndarray) -> np.ndarray:
         return chunk.reshape(-1, chunk.shape[-1]).T.astype(np.float64, order="C")
@@ -120,7 +124,7 @@ def _fit(train: Split) -> tuple[list[float], list[float]]:
     mean = np.sum([planes(chunk).sum(1) for chunk in chunks], axis=0) / count
     squares = [np.square(planes(chunk) - mean[:, None]).sum(1) for chunk in chunks]
     variance = np.sum(squares, axis=0) / count
-    return mean.tolist(), np.where(variance > 0, np.sqrt(variance), 1).tolist()
+    return mean.tolist(), np.sqrt(variance).tolist()
 
 
 def _digest(source: Source) -> str:

@@ -26,7 +26,8 @@ class Entry(NamedTuple):
     open: Callable[[], Any]
 
     def read(self) -> bytes:
-        with reading(self.name), self.open() as stream:
+        # zipfile reports encryption with RuntimeError, and tarfile a broken link with KeyError.
+        with reading(self.name, RuntimeError, KeyError), self.open() as stream:
             return read_limited(stream, self.name)
 
 
@@ -66,8 +67,11 @@ def _entries(path: Path) -> Iterator[Entry]:
         yield from _folder_entries(path, PurePosixPath(), frozenset())
     elif tarfile.is_tarfile(path):
         with tarfile.open(path) as tar:
-            for member in filter(tarfile.TarInfo.isfile, tar):
-                yield Entry(PurePosixPath(member.name), functools.partial(tar.extractfile, member))
+            for member in tar:
+                if member.isfile() or member.islnk() or member.issym():
+                    yield Entry(
+                        PurePosixPath(member.name), functools.partial(_open_member, tar, member)
+                    )
     elif zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as archive:
             for name in archive.namelist():
@@ -78,6 +82,13 @@ def _entries(path: Path) -> Iterator[Entry]:
             f"{path} is not a folder, an .npz file or a whole tar or zip archive. "
             "If it is one of a data set's files, give the folder that holds them."
         )
+
+
+def _open_member(tar: tarfile.TarFile, member: tarfile.TarInfo) -> Any:
+    """A link gives the member that it points to, never a file outside the archive."""
+    if (stream := tar.extractfile(member)) is None:
+        raise InputError(f"{member.name} is a link to a folder. Unpack the archive first.")
+    return stream
 
 
 def _folder_entries(folder: Path, name: PurePosixPath, above: frozenset[Path]) -> Iterator[Entry]:

@@ -2,6 +2,7 @@
 
 import collections
 import io
+import itertools
 import re
 from pathlib import Path, PurePosixPath
 
@@ -104,7 +105,22 @@ def _sort_into_classes(
         if not folders:
             raise InputError(f"{path}: {name} is not in a class folder, so it has no label.")
         classes[split][name] = folders[0]
+    if not has_splits:
+        _refuse_unknown_splits([name.parts[depth:-1] for name in names], path)
     return classes
+
+
+def _refuse_unknown_splits(folders: list[tuple[str, ...]], path: Path) -> None:
+    """`training_set/cat` beside `test_set/cat` would otherwise teach which split is which."""
+    inside = collections.defaultdict(set)
+    for top, *rest in folders:
+        inside[top].add(rest[-1] if rest else "")
+    for (one, first), (other, second) in itertools.pairwise(inside.items()):
+        if len(shared := sorted(first & second - {""})) > 1 and "" not in first | second:
+            raise InputError(
+                f"{path}: {one} and {other} both hold the folders {shared[0]} and {shared[1]}, so "
+                "it is not clear which are the classes. Name splits train, validation and test."
+            )
 
 
 def _natural_order(name: str) -> tuple[str, str]:

@@ -41,24 +41,35 @@ def make_edges(
     break_ties: bool,
 ) -> Edges:
     """Checks the arguments of `Graph.from_edges`, since JAX would clamp a bad index silently."""
-    if not isinstance(num_vertices, int | np.integer) or not 0 < num_vertices < 2**31:
+    if np.asarray(num_vertices).dtype.kind not in "iu" or not 0 < num_vertices < 2**31:
         raise InputError(f"num_vertices must be a whole number in [1, 2^31); got {num_vertices}.")
-    count = np.size(senders)
+    count, num_vertices = np.size(senders), int(num_vertices)
     senders = _indices("senders", senders, count, num_vertices)
     receivers = _indices("receivers", receivers, count, num_vertices)
     loops = np.zeros(0, int)
     if self_loops:
         loops = np.setdiff1d(np.arange(num_vertices), senders[senders == receivers])
 
-    weights = _numbers("weights", np.ones(count) if weights is None else weights, count)
-    _require("weights", weights, weights >= 0, "must not be negative")
+    def require(name: str, values: np.ndarray, valid: np.ndarray, rule: str) -> None:
+        if not valid.all():
+            first = tuple(np.argwhere(~valid)[0])
+            ends = f"from {np.take(senders, first[0])} to {np.take(receivers, first[0])}"
+            raise InputError(f"{name} {rule}; the edge {ends} has {values[first]:.10g}.")
+
+    def finite(name: str, values: ArrayLike, ndim: int = 1) -> np.ndarray:
+        array = _numbers(name, values, count, ndim)
+        require(name, array, abs(array) <= np.finfo(np.float32).max, "must be finite in float32")
+        return array
+
+    weights = finite("weights", np.ones(count) if weights is None else weights)
+    require("weights", weights, weights >= 0, "must not be negative")
     weights = np.append(weights, np.ones(len(loops)))
     if relations is not None:
-        relations = _numbers("relations", relations, count)
-        _require("relations", relations, abs(relations) <= 1, "must be in [-1, 1]")
+        relations = finite("relations", relations)
+        require("relations", relations, abs(relations) <= 1, "must be in [-1, 1]")
         relations = np.append(relations, np.ones(len(loops)))
     if features is not None:
-        features = np.pad(_numbers("features", features, count, ndim=2), ((0, len(loops)), (0, 0)))
+        features = np.pad(finite("features", features, ndim=2), ((0, len(loops)), (0, 0)))
 
     senders, receivers = np.append(senders, loops), np.append(receivers, loops)
     slots = _rank_neighbours(senders, receivers, weights, break_ties)
@@ -86,7 +97,11 @@ def _rank_neighbours(
 def _indices(name: str, values: ArrayLike, count: int, num_vertices: int) -> np.ndarray:
     indices = _numbers(name, values, count)
     valid = (indices >= 0) & (indices < num_vertices) & (indices == np.floor(indices))
-    _require(name, indices, valid, f"must be vertex indices from 0 to {num_vertices - 1}")
+    if not valid.all():
+        raise InputError(
+            f"{name} must be vertex indices from 0 to {num_vertices - 1}; "
+            f"edge {valid.argmin()} has {indices[valid.argmin()]:.10g}."
+        )
     return indices.astype(int)
 
 
@@ -97,12 +112,4 @@ def _numbers(name: str, values: ArrayLike, count: int, ndim: int = 1) -> np.ndar
     if array.ndim != ndim or len(array) != count:
         expected = f"({count},)" if ndim == 1 else f"({count}, any)"
         raise InputError(f"{name} must have shape {expected}, one an edge; got {array.shape}.")
-    array = array.astype(np.float64)
-    _require(name, array, abs(array) <= np.finfo(np.float32).max, "must be finite in float32")
-    return array
-
-
-def _require(name: str, values: np.ndarray, valid: np.ndarray, rule: str) -> None:
-    if not valid.all():
-        first = tuple(np.argwhere(~valid)[0])
-        raise InputError(f"{name} {rule}; edge {first[0]} has {values[first]:.10g}.")
+    return array.astype(np.float64)

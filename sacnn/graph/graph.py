@@ -79,7 +79,7 @@ class Graph(NamedTuple):
             self_loops=self_loops,
             break_ties=break_ties,
         )
-        return _build(edges, num_vertices, num_slots=0)
+        return _build(edges, int(num_vertices), num_slots=0)
 
     @classmethod
     def from_adjacency(
@@ -94,22 +94,25 @@ class Graph(NamedTuple):
         shape = np.shape(matrix)
         if len(shape) != 2 or shape[0] != shape[1]:
             raise InputError(f"An adjacency matrix must be square; got shape {shape}.")
-        matrix = matrix if scipy.sparse.issparse(matrix) else np.asarray(matrix)
-        senders, receivers, weights = scipy.sparse.find(matrix)
+        if scipy.sparse.issparse(matrix):
+            senders, receivers, weights = scipy.sparse.find(matrix)
+        else:
+            matrix = np.asarray(matrix)
+            senders, receivers = np.nonzero(matrix)
+            weights = matrix[senders, receivers]
         return cls.from_edges(
             senders, receivers, shape[0], weights, self_loops=self_loops, break_ties=break_ties
         )
 
     @classmethod
     def grid(cls, shape: Sequence[int], kernel_size: int | Sequence[int] = 3) -> "Graph":
-        """The graph on which `SAGraphConv` equals `SAConv` with its default strides and padding.
+        """The graph on which `SAGraphConv` equals an `SAConv` of the same kernel and order.
 
         Vertices and slots are numbered in row-major order. An edge's features are the sender's
         offset from the receiver along each axis.
         """
-        if isinstance(kernel_size, int):
-            kernel_size = (kernel_size,) * len(shape)
-        window = Window.centred(shape, kernel_size)
+        sizes = np.repeat(kernel_size, 1 if np.ndim(kernel_size) else len(shape))
+        window = Window.centred(shape, tuple(sizes.tolist()))
         sources = window.sources()
         receivers, slots = np.nonzero(sources != PADDING)
         senders = sources[receivers, slots]
@@ -121,8 +124,8 @@ class Graph(NamedTuple):
     @classmethod
     def stack(cls, graphs: Sequence["Graph"]) -> "Graph":
         """Pads graphs to one shape and stacks them. Each one's padding follows its vertices."""
-        if len(graphs) == 0 or any(graph.vertex_mask.ndim != 1 for graph in graphs):
-            raise InputError("Graph.stack takes one or more single graphs.")
+        if not graphs or not all(isinstance(g, Graph) and g.vertex_mask.ndim == 1 for g in graphs):
+            raise InputError("Graph.stack takes a list of one or more single graphs.")
         graphs = jax.device_get(list(graphs))
         for name in ("relations", "features"):
             if len({_value_shape(getattr(graph.edges, name)) for graph in graphs}) > 1:

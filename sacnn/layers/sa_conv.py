@@ -6,12 +6,13 @@ from collections.abc import Sequence
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
+import numpy as np
 from flax.typing import PaddingLike
 from jax import lax
 
 from sacnn.errors import InputError
 from sacnn.graph.window import Axis, Window
-from sacnn.layers.structure_aware import StructureAware
+from sacnn.layers.structure_aware import StructureAware, add_bias
 from sacnn.ops.convolution import Filter, convolve
 from sacnn.ops.structures import wide
 
@@ -39,7 +40,7 @@ class SAConv(StructureAware):
     @nn.compact
     def __call__(self, inputs: jax.Array) -> jax.Array:
         """Convolves [..., *grid, in] to [..., *output grid, features]."""
-        kernel = (self.kernel_size,) if isinstance(self.kernel_size, int) else self.kernel_size
+        inputs, kernel = self._promote(inputs), np.atleast_1d(self.kernel_size).tolist()
         rank = len(kernel)
         if not 0 < rank < inputs.ndim:
             raise InputError(
@@ -50,7 +51,7 @@ class SAConv(StructureAware):
         filter_ = self._filter(window.taps if self.order is None else self.order, x.shape[-1])
         slots = jnp.asarray(window.taps, wide(x.dtype))
         anchors = self._anchors(jnp.arange(window.taps), slots)
-        x, coefficients, metric, bias = self._parameters(x, filter_, anchors, slots, degree=slots)
+        coefficients, metric, bias = self._parameters(filter_, anchors, slots, degree=slots)
 
         if metric is None:
             y = _convolve_folded(filter_, window, x, coefficients, anchors)
@@ -68,7 +69,7 @@ class SAConv(StructureAware):
                 self.custom_vjp,
             )
         y = y.reshape(*inputs.shape[: -rank - 1], *window.output_shape, self.features)
-        return y if bias is None else y + bias
+        return add_bias(y, bias)
 
     @nn.nowrap
     def _place_window(self, x: jax.Array, kernel: Sequence[int]) -> tuple[jax.Array, Window]:
@@ -103,7 +104,7 @@ class SAConv(StructureAware):
 
 def _per_axis(name: str, value: int | Sequence[int] | None, rank: int) -> tuple[int, ...]:
     value = 1 if value is None else value
-    values = (value,) * rank if isinstance(value, int) else tuple(value)
+    values = tuple(np.repeat(value, 1 if np.ndim(value) else rank).tolist())
     if len(values) != rank or min(values) < 1:
         raise InputError(f"{name} must be positive, for each of {rank} axes; got {value}.")
     return values

@@ -7,7 +7,7 @@ from jax import lax
 
 from sacnn.errors import InputError
 from sacnn.graph import Graph
-from sacnn.layers.structure_aware import StructureAware
+from sacnn.layers.structure_aware import StructureAware, add_bias
 from sacnn.ops.convolution import convolve
 from sacnn.ops.structures import wide
 
@@ -32,6 +32,9 @@ class SAGraphConv(StructureAware):
         With a stack of graphs x is [graphs, ..., vertices, in]. What it holds on padding
         vertices is ignored, and the output there is zero.
         """
+        if not isinstance(graph, Graph):
+            raise InputError(f"graph must be a sacnn.Graph; got {type(graph).__name__}.")
+        x = self._promote(x)
         *stack, vertices = graph.vertex_mask.shape
         if x.ndim < len(stack) + 2 or [*x.shape[: len(stack)], x.shape[-2]] != [*stack, vertices]:
             expected = ", ".join(map(str, [*stack, "...", vertices, "channels"]))
@@ -44,8 +47,8 @@ class SAGraphConv(StructureAware):
         anchors = anchors.astype(slots.dtype)
 
         degree = graph.num_edges.sum() / graph.num_vertices.sum()
-        x, coefficients, metric, bias = self._parameters(
-            x, filter_, _typical(anchors, graph), slots.max(), degree
+        coefficients, metric, bias = self._parameters(
+            filter_, _typical(anchors, graph), slots.max(), degree
         )
 
         def on_graph(x: jax.Array, graph: Graph, anchors: jax.Array, slots: jax.Array) -> jax.Array:
@@ -62,7 +65,8 @@ class SAGraphConv(StructureAware):
                 slots,
                 self.custom_vjp,
             ).reshape(*x.shape[:-1], self.features)
-            return y if bias is None else jnp.where(graph.vertex_mask[:, None], y + bias, 0)
+            real = jnp.broadcast_to(graph.vertex_mask[:, None], y.shape)
+            return jnp.where(real, add_bias(y, bias), 0)
 
         for _ in stack:
             on_graph = jax.vmap(on_graph)

@@ -1,13 +1,13 @@
 """The options, parameters and initialisation that both structure-aware layers share."""
 
 import dataclasses
+import numbers
 import statistics
 from typing import Any
 
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
-from flax.linen.dtypes import promote_dtype
 from flax.typing import Dtype, Initializer, PrecisionLike
 
 from sacnn.errors import InputError, choose
@@ -56,12 +56,17 @@ class StructureAware(nn.Module):
 
     @nn.nowrap
     def _filter(self, order: int, channels: int) -> Filter:
-        if not 1 <= order <= MAX_ORDER:
-            raise InputError(f"order must be from 1 to {MAX_ORDER}; got {order}.")
+        if not isinstance(order, numbers.Integral) or not 1 <= order <= MAX_ORDER:
+            raise InputError(f"order must be a whole number from 1 to {MAX_ORDER}; got {order}.")
         if self.features < 1:
             raise InputError(f"features must be at least 1; got {self.features}.")
         rule = choose("structure", self.structure, STRUCTURES).rule
         return Filter(choose("basis", self.basis, BASES), order, rule, channels, self.precision)
+
+    @nn.nowrap
+    def _promote(self, x: jax.Array) -> jax.Array:
+        """x in the type of the computation, which is chosen as `nn.Conv` chooses it."""
+        return jnp.asarray(x, self.dtype or jnp.result_type(x, self.param_dtype))
 
     @nn.nowrap
     def _anchors(self, slot: jax.Array, slots: jax.Array) -> jax.Array:
@@ -70,14 +75,9 @@ class StructureAware(nn.Module):
 
     @nn.nowrap
     def _parameters(
-        self,
-        x: jax.Array,
-        filter_: Filter,
-        anchors: jax.Array,
-        slots: jax.Array,
-        degree: jax.Array,
+        self, filter_: Filter, anchors: jax.Array, slots: jax.Array, degree: jax.Array
     ) -> list[Any]:
-        """Declares the parameters, and returns x, coefficients, metric and bias in one type.
+        """Declares coefficients, metric and bias, and returns them in float32 or wider.
 
         Args:
           anchors: [edges] the anchors of some typical edges, for the default initialisation.
@@ -104,4 +104,9 @@ class StructureAware(nn.Module):
             metric = self.param("metric", metric_init, (channels, channels), self.param_dtype)
         if self.use_bias:
             bias = self.param("bias", self.bias_init, (self.features,), self.param_dtype)
-        return promote_dtype(x, coefficients, metric, bias, dtype=self.dtype)
+        return jax.tree.map(lambda p: p.astype(slots.dtype), [coefficients, metric, bias])
+
+
+def add_bias(y: jax.Array, bias: jax.Array | None) -> jax.Array:
+    """Adds in the bias's wide type, in which its gradient is then summed."""
+    return y if bias is None else (y + jnp.broadcast_to(bias, y.shape)).astype(y.dtype)

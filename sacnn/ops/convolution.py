@@ -94,7 +94,8 @@ def convolve(
 
     Args:
       centres: [b, receivers, c] the x_i of Eq. 6, which is `x` itself on a graph.
-      metric: [c, c], or `None` when `filter_` has no rule.
+      metric: [c, c], or `None` when `filter_` has no rule. It and `coefficients` are rounded to
+        the type of x tile by tile, so that their gradients add up in their own.
       custom_vjp: false leaves the derivatives to JAX, which is slower but allows `jax.jvp`.
       The others are as in `Operands`.
     """
@@ -109,9 +110,10 @@ def convolve(
         x, centres = arrays
         queries = None
         if metric is not None:
-            queries = filter_.einsum("bnd,cd->bnc", to_rows(centres, tables.incoming), metric)
-        rows = apply(filter_, tables, Operands(x, queries, coefficients, anchors, slots))
-        return to_vertices(rows, tables.incoming, centres.shape[1])
+            own = to_rows(centres, tables.incoming)
+            queries = filter_.einsum("bnd,cd->bnc", own, metric.astype(x.dtype))
+        operands = Operands(x, queries, coefficients.astype(x.dtype), anchors, slots)
+        return to_vertices(apply(filter_, tables, operands), tables.incoming, centres.shape[1])
 
     examples = _tile_rows(tables.incoming, coefficients, examples=1) // len(anchors)
     return map_tiles(tile, (x, centres), max(examples, 1), axis=0)

@@ -7,6 +7,7 @@ import jax.numpy as jnp
 from jax import lax
 
 from sacnn.graph import Table
+from sacnn.ops.structures import wide
 
 
 def fetcher(values: jax.Array) -> Callable[[jax.Array], jax.Array]:
@@ -21,7 +22,7 @@ def fetcher(values: jax.Array) -> Callable[[jax.Array], jax.Array]:
     first_vertex = jnp.arange(examples) * (vertices + 1) + 1  # Index -1 lands on the zeros.
 
     def fetch(indices: jax.Array) -> jax.Array:
-        flat = first_vertex.reshape(-1, *[1] * indices.ndim) + indices
+        flat = first_vertex.reshape(-1, *[1] * indices.ndim) + indices[None]
         return rows.at[flat].get(mode="promise_in_bounds", wrap_negative_indices=False)
 
     return fetch
@@ -35,11 +36,15 @@ def cell_fetcher(values: jax.Array) -> Callable[[jax.Array], jax.Array]:
 
 def to_rows(values: jax.Array, table: Table) -> jax.Array:
     """[examples, vertices, channels] -> [examples, rows, channels]: each row's owner's values."""
-    return values if table.owners is None else fetcher(values)(table.owners)
+    if table.owners is None:
+        return values
+    # Widened for the gradient's sake, which adds up a hub's rows.
+    return fetcher(values.astype(wide(values.dtype)))(table.owners).astype(values.dtype)
 
 
 def to_vertices(values: jax.Array, table: Table, vertices: int) -> jax.Array:
     """[examples, rows, channels] -> [examples, vertices, channels]: sums each vertex's rows."""
     if (owners := table.owners) is None:
         return values
-    return jax.vmap(lambda rows: jax.ops.segment_sum(rows, owners, vertices))(values)
+    add_rows = jax.vmap(lambda rows: jax.ops.segment_sum(rows, owners, vertices))
+    return add_rows(values.astype(wide(values.dtype))).astype(values.dtype)

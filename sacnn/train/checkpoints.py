@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import logging
 from pathlib import Path
 from typing import Any
 
@@ -40,6 +41,10 @@ class Checkpoints(contextlib.AbstractContextManager):
 
     def __init__(self, folder: Path, read_only: bool = False) -> None:
         self._folder = folder
+        # Orbax narrates every save, and warns of every read-only manager.
+        self._logger = logging.getLogger("absl")
+        self._level = self._logger.level
+        self._logger.setLevel(logging.ERROR)
         options = ocp.CheckpointManagerOptions(
             max_to_keep=None if read_only else 2,
             read_only=read_only,
@@ -51,6 +56,7 @@ class Checkpoints(contextlib.AbstractContextManager):
 
     def __exit__(self, *_: object) -> None:
         self._manager.close()
+        self._logger.setLevel(self._level)
 
     @property
     def latest_step(self) -> int | None:

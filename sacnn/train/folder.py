@@ -6,14 +6,13 @@ import fcntl
 import json
 import os
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 from ml_collections import ConfigDict
 
 from sacnn.config import flatten, from_settings
 from sacnn.data import DatasetInfo
-from sacnn.errors import InputError
+from sacnn.errors import InputError, local_path
 
 FORMAT = 1
 _PARTIAL = ".partial"
@@ -23,7 +22,7 @@ class RunFolder:
     """One run's files. docs/run-folder.md describes them."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
-        self.path = Path(path).expanduser().resolve()
+        self.path = local_path("--workdir", path).resolve()
         self.checkpoints = self.path / "checkpoints"
 
     def has(self, name: str) -> bool:
@@ -32,6 +31,8 @@ class RunFolder:
     def read(self, name: str) -> Any:
         try:
             return json.loads((self.path / name).read_text(encoding="utf-8"))
+        except FileNotFoundError:
+            raise InputError(f"{self.path} has lost its {name}.") from None
         except ValueError as error:
             raise InputError(f"{self.path / name} is damaged: {error}") from error
 
@@ -65,12 +66,13 @@ class RunFolder:
             return
         if not self.path.is_dir():
             raise InputError(f"{self.path} is a file. Choose another --workdir.")
-        if all(file.name == _PARTIAL for file in self.path.iterdir()):
+        # The shell makes a redirected log before the run starts. No file of ours has such a name.
+        if all(f.name == _PARTIAL or f.suffix in (".log", ".out") for f in self.path.iterdir()):
             return
         if not self.has("dataset.json"):
             raise InputError(f"{self.path} is not empty, and not a run. Choose another --workdir.")
         self.dataset_info()
-        if self.has("config.json"):
+        if self.has("config.json") or self.checkpoints.exists():
             before, now = flatten(self.config()), flatten(config)
             del now["data.path"]  # Data may move: its digest is compared instead.
             changes = [
@@ -103,7 +105,7 @@ class RunFolder:
             self.check_data(info)
             settings = config.to_dict()
             if config.data.path:
-                settings["data"]["path"] = str(Path(config.data.path).expanduser().absolute())
+                settings["data"]["path"] = str(local_path("data.path", config.data.path).absolute())
             if not self.has("dataset.json"):
                 self.write("dataset.json", {"sacnn_format": FORMAT, **dataclasses.asdict(info)})
             self.write("config.json", settings)

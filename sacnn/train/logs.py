@@ -5,6 +5,7 @@ import json
 
 from tensorboardX import SummaryWriter
 
+from sacnn.data.files import reading
 from sacnn.train.folder import RunFolder
 
 _NAME = "metrics.jsonl"
@@ -16,7 +17,9 @@ class MetricsLog(contextlib.AbstractContextManager):
     def __init__(self, folder: RunFolder, step: int) -> None:
         self._path = folder.path / _NAME
         lines = self._path.read_text().splitlines(keepends=True) if folder.has(_NAME) else []
-        kept = (line for line in lines if line.endswith("\n") and json.loads(line)["step"] <= step)
+        whole = (line for line in lines if line.endswith("}\n"))
+        with reading(self._path, ValueError, KeyError):
+            kept = [line for line in whole if json.loads(line)["step"] <= step]
         folder.write_text(_NAME, "".join(kept))
         # Event files are named by the second, so a quick relaunch needs a suffix to keep the last.
         self._events = SummaryWriter(

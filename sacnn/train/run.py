@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sacnn.data.arrays import as_images
+from sacnn.data.arrays import as_images, check_scale
 from sacnn.errors import InputError
 from sacnn.models import make_model
 from sacnn.train.checkpoints import Checkpoints
@@ -30,12 +30,11 @@ class Run:
         self.model = make_model(self.config.model, len(self.info.class_names))
         example = jnp.zeros((1, *self.info.shape))
         shapes = jax.eval_shape(self.model.init, jax.random.key(0), example)
-        unfinished = InputError(f"{folder.path} has no saved epoch yet. Train it further first.")
         if not folder.checkpoints.exists():
-            raise unfinished
+            raise InputError(f"{folder.path} has no checkpoints folder, which holds the weights.")
         with Checkpoints(folder.checkpoints, read_only=True) as checkpoints:
             if checkpoints.latest_step is None or not checkpoints.restore_progress().chosen_epoch:
-                raise unfinished
+                raise InputError(f"{folder.path} has no saved epoch yet. Train it further first.")
             self.variables: Any = jax.device_put(checkpoints.restore("chosen", shapes))
         self._predict = make_predictor(self.model, self.info, min(self.config.train.batch_size, 64))
 
@@ -46,6 +45,7 @@ class Run:
             raise InputError(
                 f"This run takes a batch of images of shape {self.info.shape}; got {images.shape}."
             )
+        check_scale(images, self.info.mean, self.info.deviation, "These images")
         return self._predict(self.variables, images)
 
     def predict(self, images: ArrayLike) -> np.ndarray:

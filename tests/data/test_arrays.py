@@ -32,6 +32,11 @@ def test_arrays_as_people_save_them(resave, load_arrays):
     assert_holds(load_arrays(dict(resave(*item) for item in ARRAYS.items())), DATA)
 
 
+def test_numbered_classes_end_at_the_highest_label(load_arrays):
+    dataset = load_arrays(ARRAYS | {"y_train": [0, 1, 1, 0, 1], "y_test": [1, 0, 0]})
+    assert dataset.info.class_names == ["0", "1"]
+
+
 @pytest.mark.parametrize("kind", ["U", "S"])
 def test_text_labels(kind, load_arrays):
     y_train, y_test = np.array(list("bacab"), kind), np.array(list("ccb"), kind)
@@ -60,12 +65,15 @@ def test_floats_keep_their_values_and_class_names_allow_more_classes(load_arrays
         ({"y_train": list("aabba"), "y_test": list("abz")}, "'z', which is not a training class"),
         ({"y_test": [0, 1]}, "one label for each of 3 images"),
         ({"y_test": None}, "needs both x_test and y_test"),
-        ({"y_train": np.array([{}] * 5)}, "allow_pickle"),
+        ({"y_train": np.array([{}] * 5)}, r"y_train holds pickled objects.*astype\(str\)"),
         ({"x_train": np.ones((5, 30))}, r"x_train must be \[examples, height, width\]"),
         ({"x_train": np.ones((5, 3, 8, 8))}, "channels first"),
         ({"x_test": np.full((3, 6, 5), np.nan)}, "x_test: example 0 holds NaN"),
         ({"x_test": np.full((3, 5, 6), 200)}, "differ in shape"),
         ({"x_test": ARRAYS["x_test"] / 255}, "different scales"),
+        ({"x_test": (ARRAYS["x_test"] - 128.0) / 70}, "different scales"),
+        ({"x_train": np.ones((5, 4, 8, 8))}, "channels first"),
+        ({"x_dev": ARRAYS["x_test"]}, "x_dev, which would be ignored"),
     ],
 )
 def test_bad_arrays_are_refused_by_name(changes, message, load_arrays):

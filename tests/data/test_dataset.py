@@ -41,5 +41,5 @@ def test_preprocessing_is_fitted_on_training_data_alone():
     train = Split(np.array([[0, 7], [2, 7]], np.uint8).reshape(2, 1, 1, 2), np.array([0, 1]))
     held_out = Split(np.full((1, 1, 1, 2), 100, np.uint8), np.array([0]))
     info = make({"train": train, "validation": held_out, "test": held_out}).info
-    assert (info.mean, info.deviation) == ([1, 7], [1, 1])
+    assert (info.mean, info.deviation) == ([1, 7], [1, 0])
     assert info.standardise(held_out.inputs).ravel().tolist() == [99, 93]

@@ -53,6 +53,14 @@ def test_linked_folders_are_followed_but_not_round_a_loop(tmp_path):
     assert summary(tmp_path / "data") == {"train": [("cat", 10), ("dog", 20)]}
 
 
+def test_classes_may_keep_their_images_in_a_folder_and_a_tar_may_link_them(tmp_path):
+    folder = write_images(tmp_path / "data", ["cat/images/a.png", "dog/images/b.png"])
+    (folder / "dog/images/c.png").hardlink_to(folder / "dog/images/b.png")
+    (folder / "dog/images/d.png").symlink_to("b.png")
+    archive = tmp_path / shutil.make_archive(tmp_path / "archive", "tar", folder)
+    assert summary(archive) == {"train": [("cat", 10), *[("dog", 20)] * 3]}
+
+
 def test_any_way_of_saving_a_picture_gives_the_same_pixels(tmp_path):
     pixels = np.array([[0, 60], [120, 255]], np.uint8)
     image, folder = Image.fromarray(pixels), tmp_path / "class"
@@ -75,6 +83,7 @@ def test_any_way_of_saving_a_picture_gives_the_same_pixels(tmp_path):
         (["train/cat/a.png", "test/b.png"], "test/b.png is not in a class folder"),
         (["train/cat/a.png", "test/Cat/b.png"], "test class 'Cat' has no training images"),
         (["train/cat/a.png", "extra/cat/b.png"], "outside train, validation and test"),
+        ([f"{s}_set/{c}/a.png" for s in ("training", "test") for c in "xy"], "not clear which"),
         (["cat/a.png", "cat/b.png"], "at least two classes"),
         ([], "no class folders of images, and none of data_batch_1.bin"),
     ],

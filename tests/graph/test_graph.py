@@ -91,7 +91,7 @@ def test_a_graph_taken_from_a_stack_can_be_stacked_again():
         ({"senders": [0.5, 1]}, "senders must be vertex indices"),
         ({"senders": ["a", "b"]}, "senders must be real numbers"),
         ({"receivers": [0]}, r"receivers must have shape \(2,\)"),
-        ({"weights": [1, -2 / 3]}, "weights must not be negative; edge 1 has -0.66"),
+        ({"weights": [1, -2 / 3]}, "weights must not be negative; the edge from 1 to 0 has -0.66"),
         ({"weights": [np.nan, 1]}, "weights must be finite"),
         ({"relations": [0, 1.5]}, r"relations must be in \[-1, 1\]"),
         ({"features": [1, 2]}, "features must have shape"),
@@ -110,6 +110,7 @@ def test_bad_edges_are_refused_by_name(changes, message):
         (lambda: Graph.from_adjacency([[0, np.nan], [0, 0]]), "finite"),
         (lambda: Graph.grid((3, 3), (3,)), "one positive size an axis"),
         (lambda: Graph.stack([]), "one or more"),
+        (lambda: Graph.stack(Graph.grid((2,), np.int64(3))), "a list of"),
         (lambda: Graph.stack([Graph.grid((2,)), Graph.from_edges([], [], 1)]), "edge features"),
     ],
 )

@@ -213,6 +213,26 @@ def test_bfloat16_is_close_to_float32(structure):
     jax.tree.map(lambda a, b: assert_close(a, b, 0.05), narrow, wide)
 
 
+def test_bfloat16_sums_over_a_hub_and_over_tiles_do_not_stall(monkeypatch):
+    """Added in bfloat16, 256 + 1 is 256. Here every example is a tile of its own."""
+    monkeypatch.setattr(tiling, "CPU_TILE", 1)
+    layer = SAGraphConv(1, 1, structure="fixed", dtype=jnp.bfloat16)
+    params = {"coefficients": np.ones((1, 1, 1)), "bias": np.zeros(1)}
+    star = Graph.from_edges(np.arange(5000), np.zeros(5000), 5000)
+    assert layer.apply({"params": params}, np.ones((5000, 1)), star)[0] == pytest.approx(5000, 0.01)
+    ones = np.ones((600, 1, 1))
+    _, gradients, _ = forward_and_backward(layer, params, ones, ones, Graph.from_edges([], [], 1))
+    assert [gradient.item() for gradient in gradients.values()] == [600, 600]
+
+
+def test_no_rank_is_promoted_implicitly():
+    params, x = make_case("anchored")
+    with jax.numpy_rank_promotion("raise"):
+        layer = SAGraphConv(2, 4, structure="anchored")
+        y, *_ = forward_and_backward(layer, params, x, np.ones((VERTICES, 2)), make_graph())
+    assert_close(y, layer.apply({"params": params}, x, make_graph()))
+
+
 @pytest.mark.parametrize("structure", STRUCTURES)
 @pytest.mark.parametrize(
     "order, degree, basis", [(2, 40, "chebyshev"), (160, 3, "chebyshev"), (40, 12, "legendre")]
@@ -232,6 +252,7 @@ def test_initial_output_variance_is_near_one(structure, order, degree, basis):
         ({"structure": "free"}, (VERTICES, 3), "structure must be one of"),
         ({"basis": "fourier"}, (VERTICES, 3), "basis must be one of"),
         ({"spacing": "even"}, (VERTICES, 3), "spacing must be one of"),
+        ({"order": None}, (VERTICES, 3), "order must be"),
         ({"order": 0}, (VERTICES, 3), "order must be"),
         ({}, (VERTICES + 1, 3), r"\[\.\.\., 14, channels\]"),
         ({}, (VERTICES,), r"\[\.\.\., 14, channels\]"),

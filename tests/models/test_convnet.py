@@ -46,6 +46,15 @@ def test_with_global_pooling_eq_6_cannot_tell_an_image_from_its_mirror(structure
     assert np.allclose(*logits, atol=1e-4) == blind
 
 
+def test_batch_norm_starts_from_a_plain_mean():
+    model = build("cifar10", {"model.conv": "classic"})
+    variables = model.init(jax.random.key(0), IMAGES)
+    for step, offset in enumerate([3, 5]):
+        variables |= model.apply(variables, IMAGES + offset, step=step, mutable="batch_stats")[1]
+    mean = variables["batch_stats"]["norm_0_0"]["mean"]
+    np.testing.assert_allclose(mean, IMAGES.mean((0, 1, 2)) + 4, rtol=1e-5)
+
+
 def test_max_pool_matches_flax_on_odd_sizes():
     x = IMAGES[:, :7, :5] - 10
     np.testing.assert_allclose(max_pool(x), nn.max_pool(x, (2, 2), (2, 2), "SAME"), rtol=1e-6)

@@ -70,6 +70,8 @@ def test_a_moved_run_predicts_and_every_test_example_was_counted_once(finished, 
     assert run.predict(inputs[..., 0]).tolist() == [str(n) for n in at_once.argmax(-1)]
     with pytest.raises(InputError, match="shape"):
         run.predict(inputs[:, :4])
+    with pytest.raises(InputError, match="different scales"):
+        run.predict(inputs / 255)
 
 
 def test_a_finished_run_is_left_as_it_is(finished):
@@ -158,6 +160,15 @@ def test_a_folder_that_is_not_a_run_is_not_written_to(name, tmp_path):
     with pytest.raises(InputError, match=r"not a (sacnn )?run"):
         loop.train(tiny(), tmp_path)
     assert contents(tmp_path) == {tmp_path / name: b"{}"}
+
+
+def test_a_folder_may_start_with_a_log_but_not_lose_its_config(finished, tmp_path):
+    (tmp_path / "train.log").touch()
+    RunFolder(tmp_path).check_config(tiny())
+    folder = shutil.copytree(finished, tmp_path / "run")
+    (folder / "config.json").unlink()
+    with pytest.raises(InputError, match=r"has lost its config\.json"):
+        loop.train(tiny(seed=1), folder)
 
 
 def test_two_trainers_cannot_share_a_folder(finished):
