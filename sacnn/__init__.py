@@ -4,19 +4,28 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from sacnn.graph import Graph
-    from sacnn.layers import SAConv, SAGraphConv
-    from sacnn.train.run import load
-
-__all__ = ["Graph", "SAConv", "SAGraphConv", "load"]
+    from sacnn.graph import Graph as Graph
+    from sacnn.graph.builders import nearest_neighbours as nearest_neighbours
+    from sacnn.graph.builders import skeleton as skeleton
+    from sacnn.graph.graclus import Pyramid as Pyramid
+    from sacnn.graph.graclus import coarsen as coarsen
+    from sacnn.layers import MaskedBatchNorm as MaskedBatchNorm
+    from sacnn.layers import SAConv as SAConv
+    from sacnn.layers import SAGraphConv as SAGraphConv
+    from sacnn.layers import graph_max_pool as graph_max_pool
+    from sacnn.layers import masked_mean as masked_mean
+    from sacnn.train.run import load as load
 
 # Names load on first use, so that `--help` needs no JAX and a layer needs no trainer.
-_HOMES = {
-    "Graph": "sacnn.graph",
-    "SAConv": "sacnn.layers",
-    "SAGraphConv": "sacnn.layers",
-    "load": "sacnn.train.run",
+_EXPORTS = {
+    "sacnn.graph": ["Graph"],
+    "sacnn.graph.builders": ["nearest_neighbours", "skeleton"],
+    "sacnn.graph.graclus": ["Pyramid", "coarsen"],
+    "sacnn.layers": ["MaskedBatchNorm", "SAConv", "SAGraphConv", "graph_max_pool", "masked_mean"],
+    "sacnn.train.run": ["load"],
 }
+_HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
+__all__ = sorted(_HOMES)
 
 
 def __getattr__(name: str) -> Any:

@@ -63,7 +63,8 @@ def make_edges(
 
     weights = finite("weights", np.ones(count) if weights is None else weights)
     require("weights", weights, weights >= 0, "must not be negative")
-    weights = np.append(weights, np.ones(len(loops)))
+    # Ranked as they are kept, so that a graph rebuilt from its own edges has the same slots.
+    weights = np.append(weights, np.ones(len(loops))).astype(np.float32)
     if relations is not None:
         relations = finite("relations", relations)
         require("relations", relations, abs(relations) <= 1, "must be in [-1, 1]")

@@ -44,6 +44,15 @@ class Graph(NamedTuple):
         """[] or [graphs]: the number of edges, with self loops and without padding."""
         return (self.edges.senders != PADDING).sum(-1)
 
+    def adjacency(self) -> Any:
+        """One graph's weights as a SciPy sparse matrix, without the loops that were added."""
+        import scipy.sparse
+
+        edges, mask = jax.device_get((self.edges, self.vertex_mask))
+        given = (edges.senders != PADDING) & ~edges.added & (edges.weights > 0)
+        ends = edges.senders[given], edges.receivers[given]
+        return scipy.sparse.csr_array((edges.weights[given], ends), (mask.sum(),) * 2, float)
+
     @classmethod
     def from_edges(
         cls,
@@ -89,7 +98,7 @@ class Graph(NamedTuple):
 
         `matrix` is dense or SciPy sparse. The options are those of `from_edges`.
         """
-        import scipy.sparse  # Slow to import, and needed only here.
+        import scipy.sparse  # Slow to import, and a layer can do without it.
 
         shape = np.shape(matrix)
         if len(shape) != 2 or shape[0] != shape[1]:
@@ -137,7 +146,7 @@ class Graph(NamedTuple):
             Graph(edges, g.vertex_mask, g.num_slots, *tabulate(*edges[:2], widths))
             for g, edges in zip(graphs, lists, strict=True)
         ]
-        return jax.device_put(jax.tree.map(_pad_and_stack, *graphs))
+        return jax.device_put(jax.tree.map(pad_and_stack, *graphs))
 
 
 def _build(edges: Edges, num_vertices: int, num_slots: int) -> Graph:
@@ -163,7 +172,7 @@ def _without_padding(edges: Edges) -> Edges:
     return jax.tree.map(lambda values: values[real], edges)
 
 
-def _pad_and_stack(*arrays: np.ndarray) -> np.ndarray:
+def pad_and_stack(*arrays: np.ndarray) -> np.ndarray:
     """Integers are indices and are padded with `PADDING`; weights and masks get zero."""
     shape = [max(sizes) for sizes in zip(*(array.shape for array in arrays), strict=True)]
     dtype = arrays[0].dtype

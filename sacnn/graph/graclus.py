@@ -1,0 +1,85 @@
+"""Graclus coarsening (Dhillon, Guan and Kulis 2007): pairs vertices up, level by level."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import jax
+import numpy as np
+import scipy.sparse
+
+from sacnn.errors import InputError
+from sacnn.graph.builders import Adjacency
+from sacnn.graph.graph import Graph, pad_and_stack
+from sacnn.graph.tables import Indices, pack
+
+
+class Pyramid(NamedTuple):
+    """A graph and its coarser versions. Like a `Graph`, it is a pytree.
+
+    Attributes:
+      graphs: from the finest to the coarsest.
+      clusters: one fewer. `clusters[level]` is [coarse vertices, size]: the vertices of
+        `graphs[level]` in each vertex of `graphs[level + 1]`, with -1 for a filler.
+    """
+
+    graphs: tuple[Graph, ...]
+    clusters: tuple[Indices, ...]
+
+    @classmethod
+    def stack(cls, pyramids: Sequence["Pyramid"]) -> "Pyramid":
+        """Pads pyramids of equal height to one shape and stacks them, as `Graph.stack` does."""
+        if len({len(pyramid.graphs) for pyramid in pyramids}) != 1:
+            raise InputError("Pyramid.stack takes one or more pyramids with equally many levels.")
+        graphs = zip(*(pyramid.graphs for pyramid in pyramids), strict=True)
+        clusters = zip(*jax.device_get([pyramid.clusters for pyramid in pyramids]), strict=True)
+        stacked = tuple(pad_and_stack(*level) for level in clusters)
+        return cls(tuple(map(Graph.stack, graphs)), jax.device_put(stacked))
+
+
+def coarsen(graph: Graph, levels: int, pairings: int = 1, *, break_ties: bool = False) -> Pyramid:
+    """`graph` and `levels` coarser graphs, in which an edge has the weight of those it replaces.
+
+    Args:
+      pairings: how many times vertices are paired from one level to the next. Two give clusters
+        of up to four, like 2×2 pooling.
+      break_ties: as in `Graph.from_edges`, for the coarser graphs.
+    """
+    if not isinstance(graph, Graph) or graph.vertex_mask.ndim != 1:
+        raise InputError("coarsen takes one Graph. Coarsen each, then use Pyramid.stack.")
+    if levels < 0 or not 1 <= pairings <= 8:
+        raise InputError(f"levels must be 0 or more and pairings 1 to 8; got {levels}, {pairings}.")
+    graphs, clusters, adjacency = [graph], [], graph.adjacency()
+    for _ in range(levels):
+        parents = np.arange(adjacency.shape[0])
+        for _ in range(pairings):
+            pairs = match(adjacency)
+            parents, adjacency = pairs[parents], _merge(adjacency, pairs)
+        clusters.append(pack(parents, np.ones(adjacency.shape[0], int), 2**pairings))
+        graphs.append(Graph.from_adjacency(adjacency, break_ties=break_ties))
+    return Pyramid(tuple(graphs), jax.device_put(tuple(clusters)))
+
+
+def match(adjacency: Adjacency) -> np.ndarray:
+    """[vertices] the number of each vertex's pair, which may be the vertex alone.
+
+    Edges are taken in order of falling w_ij (1/d_i + 1/d_j), and ties in order of index.
+    """
+    edges = scipy.sparse.triu(adjacency + adjacency.T, k=1, format="csr").tocoo()
+    degrees = edges.sum(0) + edges.sum(1)
+    cuts = edges.data * (1 / degrees[edges.row] + 1 / degrees[edges.col])
+    order = np.argsort(-cuts.astype(np.float32), kind="stable")  # Rounded, so that ties are exact.
+
+    leaders = list(range(len(degrees)))
+    free = [True] * len(degrees)
+    for low, high in zip(edges.row[order].tolist(), edges.col[order].tolist(), strict=True):
+        if free[low] and free[high]:
+            free[low] = free[high] = False
+            leaders[high] = low
+    return np.unique(leaders, return_inverse=True)[1]
+
+
+def _merge(adjacency: Adjacency, parents: np.ndarray) -> Adjacency:
+    edges, size = adjacency.tocoo(), parents.max() + 1
+    senders, receivers = parents[edges.row], parents[edges.col]
+    between = senders != receivers
+    return Adjacency((edges.data[between], (senders[between], receivers[between])), (size, size))
