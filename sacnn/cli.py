@@ -1,27 +1,36 @@
 """The command line. It loads JAX only once the flags and the config are known to be good."""
 
 import hashlib
+import io
+import json
 import re
 import sys
 import textwrap
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from absl import flags
 
 from sacnn.config import DEFAULTS, Settings, bundled_configs, flatten, load_config
-from sacnn.errors import DivergenceError, InputError
+from sacnn.errors import DivergenceError, InputError, choose, local_path
+from sacnn.train import allocator
 
 _USAGE = """\
-Trains and tests a structure-aware convolutional network.
+Trains and tests a structure-aware convolutional network, or uses a trained one.
 
 usage: {program} --config=CONFIG[:PRESETS] [--workdir=DIR] [--config.KEY=VALUE ...]
+       {program} --mode=eval --workdir=DIR [--input=PATH]
+       {program} --mode=predict --workdir=DIR --input=PATH [--output=FILE.csv]
 
   --config      a config file, or one of {configs}.
                 Presets, such as quick and paper, follow a colon and combine with commas.
+                For your own data: custom:images, text, table, series, skeletons or arrays.
   --workdir     the run folder; by default a folder under runs/ named after the config.
                 The same command on the same folder resumes.
   --config.KEY  overrides one key of the config.
+  --input       raw data to predict for, or labelled data to score in place of the test split.
+  --output      where to write the predictions; by default they are printed.
   --flagfile    reads more flags from a file, one a line.
 
 keys: {keys}
@@ -30,6 +39,9 @@ keys: {keys}
 
 def main(argv: Sequence[str] | None = None) -> None:
     """Runs the command line `argv`, which starts with the program's name."""
+    for stream in (sys.stdout, sys.stderr):  # A label that the terminal lacks must not end a run.
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
     try:
         _run(list(sys.argv if argv is None else argv))
     except (InputError, DivergenceError, flags.Error, OSError) as error:
@@ -43,27 +55,71 @@ def _run(argv: list[str]) -> None:
     options, overrides = _parse(argv)
     if options.help:
         names, keys = ", ".join(bundled_configs()), ", ".join(DEFAULTS)
+        names = textwrap.fill(names, 55).replace("\n", "\n" + " " * 16)
         keys = textwrap.fill(keys, 90, subsequent_indent="  ")
         print(_USAGE.format(program=Path(argv[0]).name, configs=names, keys=keys), end="")
         return
+    run, takes = choose("--mode", options.mode, _MODES)
+    for flag in ("config", "input", "output"):
+        if options[flag].value and flag not in takes:
+            raise InputError(f"--mode={options.mode} takes no --{flag}. --help shows each mode.")
+    run(options, overrides)
+
+
+def _train(options: flags.FlagValues, overrides: Settings) -> None:
     if not options.config:
         raise InputError("Give a config, as in --config=digits. --help lists the flags.")
     config = load_config(options.config, overrides)
-
-    from sacnn.train.allocator import keep_freed_memory
-
-    keep_freed_memory()
+    allocator.keep_freed_memory()
 
     from sacnn.train.loop import train
 
     train(config, options.workdir or _default_workdir(options.config, flatten(config)))
 
 
+def _evaluate(options: flags.FlagValues, overrides: Settings) -> None:
+    print(json.dumps(_load(options, overrides).evaluate(options.input)))
+
+
+def _predict(options: flags.FlagValues, overrides: Settings) -> None:
+    if not options.input:
+        raise InputError("--mode=predict needs --input=PATH.")
+
+    from sacnn.train.predictions import check_output, to_csv, write_csv
+
+    if output := options.output and local_path("--output", options.output):
+        check_output(output, local_path("--input", options.input))
+    columns = _load(options, overrides).predictions(options.input)
+    if output:
+        write_csv(to_csv(columns), output)
+        print(f"Wrote {len(columns['id']):,} predictions to {output}")
+    else:
+        sys.stdout.write(to_csv(columns))
+
+
+def _load(options: flags.FlagValues, overrides: Settings) -> Any:
+    if not options.workdir:
+        raise InputError(f"--mode={options.mode} needs the --workdir of a trained run.")
+    allocator.keep_freed_memory()
+
+    from sacnn.train.run import load
+
+    return load(options.workdir, overrides)
+
+
+_MODES = {
+    "train": (_train, ["config"]),
+    "eval": (_evaluate, ["input"]),
+    "predict": (_predict, ["input", "output"]),
+}
+
+
 def _parse(argv: list[str]) -> tuple[flags.FlagValues, Settings]:
     """The flags, and the overrides wherever they stand, in a flag file too."""
     options = flags.FlagValues()
-    flags.DEFINE_string("config", None, "", flag_values=options)
-    flags.DEFINE_string("workdir", None, "", flag_values=options)
+    flags.DEFINE_string("mode", "train", "", flag_values=options)
+    for name in ("config", "workdir", "input", "output"):
+        flags.DEFINE_string(name, None, "", flag_values=options)
     flags.DEFINE_bool("help", False, "", short_name="h", flag_values=options)
 
     overrides, others = {}, []

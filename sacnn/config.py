@@ -23,24 +23,48 @@ DEFAULTS: Settings = {
     "seed": 0,
     "data.name": "",
     "data.path": "",
-    "data.image_size": 32,
     "data.train_examples": 0,
     "data.validation_fraction": 0.1,
+    "data.task": "",
+    "data.target": "",
+    "data.ignore": "",
+    "data.encoding": "utf-8",
+    "data.graph": "",
+    "data.neighbours": 8,
+    "data.directed": False,
+    "data.image_size": 32,
+    "data.text": "",
+    "data.words": 10_000,
+    "data.embeddings": "",
+    "data.strip": "",
+    "data.frames": 16,
+    "data.split": "view",
+    "data.history": 12,
+    "data.horizon": 1,
+    "data.zero_is_missing": False,
     "augment.shift": 0,
     "augment.flip": False,
     "augment.cutout": 0,
+    "augment.rotate": 0.0,
+    "augment.drop": 0.0,
     "model.conv": "sac",
     "model.structure": "anchored",
     "model.spacing": "chebyshev",
     "model.basis": "chebyshev",
-    "model.order": 0,
+    "model.order": None,
     "model.kernel_size": 3,
     "model.channels": 64,
     "model.stages": (2, 2, 2),
+    "model.pairings": 2,
+    "model.residual": False,
+    "model.vertex_bias": False,
     "model.readout": "mean",
+    "model.hidden": 0,
+    "model.dropout": 0.0,
     "model.init": "scaled",
     "model.dtype": "float32",
     "train.epochs": 100,
+    "train.steps": (1500, 15_000),
     "train.batch_size": 64,
     "train.learning_rate": 0.004,
     "train.metric_rate": 0.03,
@@ -49,12 +73,29 @@ DEFAULTS: Settings = {
     "train.label_smoothing": 0.1,
 }
 
+# These may be `auto`, which a config holds as `None`: their values then follow from the data.
+AUTOMATIC: Mapping[str, type] = {
+    "data.image_size": int,
+    "model.order": int,
+    "model.channels": int,
+    "model.stages": tuple,
+    "model.readout": str,
+    "model.hidden": int,
+    "train.epochs": int,
+    "train.batch_size": int,
+}
+
 # What Section 5.1 of Chang et al. states. It gives no augmentation, decay or held-out data.
 PAPER: Settings = {
     "data.validation_fraction": 0.0,
     "augment.shift": 0,
     "augment.flip": False,
     "augment.cutout": 0,
+    "augment.rotate": 0.0,
+    "augment.drop": 0.0,
+    "model.residual": False,
+    "model.vertex_bias": False,
+    "model.dropout": 0.0,
     "model.structure": "learned",
     "model.spacing": "uniform",
     "model.readout": "dense",
@@ -84,7 +125,21 @@ _LIMITS: dict[str, _Limit] = {
     "data.validation_fraction": _FRACTION,
     "augment.shift": _NOT_NEGATIVE,
     "augment.cutout": _NOT_NEGATIVE,
-    "model.order": _between(0, 512),
+    "data.neighbours": _between(1, 511),
+    "data.words": _between(1, 10**6),
+    "data.frames": _between(1, 1024),
+    "data.history": _between(1, 4096),
+    "data.horizon": _between(1, 4096),
+    "augment.rotate": _between(0, 180),
+    "augment.drop": _FRACTION,
+    "model.pairings": _between(1, 8),
+    "model.hidden": _between(0, 2**16),
+    "model.dropout": _FRACTION,
+    "train.steps": (
+        lambda steps: len(steps) == 2 and {*map(type, steps)} == {int} and 0 < steps[0] <= steps[1],
+        "the fewest and the most steps, such as 1500,15000",
+    ),
+    "model.order": _between(1, 512),
     "model.kernel_size": _between(1, 21),
     "model.channels": _between(1, 4096),
     "model.stages": (
@@ -159,13 +214,21 @@ def update(config: ConfigDict, settings: Settings) -> None:
     for key, given in settings.items():
         if key not in DEFAULTS:
             raise InputError(f"There is no config key {key!r}. {_suggest(key)}")
-        kind = type(DEFAULTS[key])
+        if key in AUTOMATIC and (given is None or (isinstance(given, str) and given == "auto")):
+            config.update_from_flattened_dict({key: None})
+            continue
+        kind: Any = AUTOMATIC.get(key, type(DEFAULTS[key]))
         value = _parse(given, kind) if isinstance(given, str) and kind is not str else _plain(given)
         if not (type(value) is kind or (kind is float and type(value) is int)):
             raise InputError(f"{key} must be {_KINDS[kind]}; got {given!r}.")
         if key in _LIMITS and not _LIMITS[key][0](value):
             raise InputError(f"{key} must be {_LIMITS[key][1]}; got {given}.")
         config.update_from_flattened_dict({key: kind(value)})
+
+
+def is_open(key: str, value: Any) -> bool:
+    """Whether this value leaves the key for the data to settle."""
+    return value is None or (value == "" and key in ("data.target", "data.text"))
 
 
 def _plain(value: Any) -> Any:

@@ -3,7 +3,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import jax
 import pytest
 
 from sacnn import cli
@@ -32,7 +31,7 @@ def test_the_readmes_first_run(tmp_path):
     (folder,) = (tmp_path / "runs").iterdir()
     summary = json.loads((folder / "summary.json").read_text())
     assert summary["test"]["accuracy"] >= 0.97
-    first_lines = "\n".join(result.stdout.splitlines()[:4])
+    first_lines = "\n".join(result.stdout.splitlines()[:5])
     for fact in ("digits", "4 convolutions", "anchored", f"{summary['parameters']:,}", "Device"):
         assert fact in first_lines
     assert str(folder) in result.stdout.splitlines()[-1]
@@ -73,13 +72,21 @@ def test_the_default_folder_follows_the_config(launch):
         ("--config.data.train_examples=1", "Too few examples"),
         ("--config.data.path=~nobody_here/x", "no file or folder ~nobody_here"),
         ("--workdir=gs://bucket/run", "must be on this machine"),
+        ("--config.augment.rotate=5", "augment.rotate is for poses"),
+        ("--config.model.readout=vertex", "model.readout must be one of mean, dense;"),
+        ("--config.data.graph=nearest", "must be a file or one of euclidean"),
+        ("--config=custom", "Name one kind of data"),
+        ("--config=custom:table", "Give a CSV file with --config.data.path"),
+        ("--mode=guess", "--mode must be one of"),
+        ("--mode=predict", "takes no --config"),
+        ("--output=x.csv", "takes no --output"),
         ("--wrkdir=x", "Did you mean: workdir"),
         ("--flagfile=nowhere", "nowhere"),
         ("stray", "Unexpected argument 'stray'"),
     ],
 )
 def test_a_mistake_gets_one_line_and_leaves_nothing(flag, message, tmp_path, monkeypatch):
-    monkeypatch.setattr(jax, "jit", lambda *_, **__: pytest.fail("It went on to compile."))
+    monkeypatch.setattr(loop.Trainer, "start", lambda *_: pytest.fail("It went on to compile."))
     with pytest.raises(SystemExit) as exit_:
         cli.main(["sacnn", "--config=digits", flag])
     assert message in exit_.value.code

@@ -8,12 +8,12 @@ from sacnn.config import DEFAULTS, PAPER, bundled_configs, flatten, load_config
 from sacnn.errors import InputError
 
 
-@pytest.mark.parametrize("name", ["digits", "mnist", "cifar10", "cifar100", "stl10"])
+@pytest.mark.parametrize("name", sorted(bundled_configs().keys() - {"custom"}))
 def test_presets_combine_in_either_order_and_quick_keeps_the_papers_method(name):
     both = flatten(load_config(f"{name}:paper,quick"))
     assert both == flatten(load_config(f"{bundled_configs()[name]}:quick,paper"))
     assert both.items() >= PAPER.items()
-    assert both["data.name"] == name
+    assert both["data.name"] == name.removesuffix("_graph")
     assert both["train.epochs"] < load_config(name).train.epochs
 
 
@@ -23,6 +23,7 @@ def test_presets_combine_in_either_order_and_quick_keeps_the_papers_method(name)
         ("train.learning_rate", "1", 1.0),
         ("train.learning_rate", "3e-4", 0.0003),
         ("augment.flip", "False", False),
+        ("train.epochs", "auto", None),
         ("model.stages", "3", (3,)),
         ("model.stages", "(1, 2)", (1, 2)),
         ("data.path", "2019", "2019"),

@@ -7,8 +7,7 @@ DOCS = Path(__file__).parents[1] / "docs"
 
 
 def example(page):
-    (code,) = re.findall(r"```python\n(.*?)```", (DOCS / page).read_text(), re.DOTALL)
-    return code
+    return "".join(re.findall(r"```python\n(.*?)```", (DOCS / page).read_text(), re.DOTALL))
 
 
 def test_the_layers_example_passes_its_own_assertions():

@@ -1,16 +1,50 @@
-"""Random changes to a batch of images, on the device."""
+"""Random changes to a batch, on the device."""
 
 import jax
 import jax.numpy as jnp
+from jax.scipy.spatial.transform import Rotation
 from ml_collections import ConfigDict
 
+from sacnn.data.dataset import DatasetInfo
+from sacnn.errors import InputError
 
-def augment(key: jax.Array, images: jax.Array, config: ConfigDict) -> jax.Array:
-    """Changes each of the standardised images [examples, height, width, channels] on its own.
+_ONLY_FOR = {"shift": "images", "flip": "images", "cutout": "images", "rotate": "poses"}
+
+
+def check_augmentation(config: ConfigDict, info: DatasetInfo) -> None:
+    for name, kind in _ONLY_FOR.items():
+        if config[name] and info.encoder.kind != kind:
+            raise InputError(f"augment.{name} is for {kind}, and this data is {info.encoder.kind}.")
+
+
+def augment(key: jax.Array, inputs: jax.Array, info: DatasetInfo, config: ConfigDict) -> jax.Array:
+    """Standardises a batch of encoded inputs, and changes each example on its own.
 
     Args:
       config: the `augment` group.
     """
+    if config.rotate:
+        inputs = rotate(jax.random.fold_in(key, 1), inputs, config.rotate)
+    inputs = info.standardise(inputs)
+    if config.drop:
+        kept = jax.random.bernoulli(jax.random.fold_in(key, 2), 1 - config.drop, inputs.shape[:-1])
+        inputs = jnp.where(kept[..., None], inputs / (1 - config.drop), 0)
+    return move_pixels(key, inputs, config) if info.encoder.kind == "images" else inputs
+
+
+def rotate(key: jax.Array, poses: jax.Array, degrees: float) -> jax.Array:
+    """Turns clips [examples, frames, joints, bodies × 4] as if the camera stood elsewhere.
+
+    The turn is up to `degrees` about y, which is upright, and up to a third of that about x and z.
+    """
+    angles = degrees * jax.random.uniform(key, (len(poses), 3), minval=-1) / jnp.array([[1, 3, 3]])
+    turns = Rotation.from_euler("yxz", angles, degrees=True).as_matrix()
+    joints = poses.reshape(len(poses), -1, 4)
+    return joints.at[..., :3].set(joints[..., :3] @ turns.mT).reshape(poses.shape)
+
+
+def move_pixels(key: jax.Array, images: jax.Array, config: ConfigDict) -> jax.Array:
+    """Shifts, flips and cuts out of standardised images [examples, height, width, channels]."""
     examples, height, width, _ = images.shape
     shift_key, flip_key, cutout_key = jax.random.split(key, 3)
     rows, columns = jnp.arange(height)[None], jnp.arange(width)[None]

@@ -1,97 +1,115 @@
-"""The data sets that `data.name` can name, and which reader a `data.path` needs."""
+"""The data that `data.name` can name: how each is read, and where it comes from."""
 
+import functools
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
 from ml_collections import ConfigDict
 
-from sacnn.data import binary
-from sacnn.data.arrays import read_npz
-from sacnn.data.dataset import Dataset, Source, Split, make_dataset
-from sacnn.data.download import download
-from sacnn.data.image_folders import read_image_folders
-from sacnn.data.published import Publication
+from sacnn.data import download
+from sacnn.data.examples import Source
+from sacnn.data.formats import binary
+from sacnn.data.formats.published import Publication
+from sacnn.data.kinds.arrays import read_npz
+from sacnn.data.kinds.images import bundled_digits, read_images
+from sacnn.data.kinds.molecules import read_molecules
+from sacnn.data.kinds.series import read_series
+from sacnn.data.kinds.skeletons import NORTHWESTERN_UCLA, NTU, read_skeletons
+from sacnn.data.kinds.table import read_rows
+from sacnn.data.kinds.text import read_reuters, read_text
 from sacnn.errors import InputError, choose, local_path
 
 
-class ImageSet(NamedTuple):
-    classes: int
-    grey: bool
-    publication: Publication | None
+class Listing(NamedTuple):
+    """How to read some data, and how to come by it when `data.path` is not set.
+
+    Attributes:
+      read: takes a path and the `data` group of the config.
+      origin: a function from the name to the downloaded files, or what to tell the user.
+    """
+
+    read: Callable[[Path, ConfigDict], Source]
+    origin: Callable[[str], Path] | str
 
 
-IMAGE_SETS = {
-    "digits": ImageSet(10, True, None),
-    "mnist": ImageSet(10, True, Publication(binary.MNIST_FILES, binary.read_idx)),
-    "cifar10": ImageSet(
-        10,
-        False,
-        Publication(
-            binary.CIFAR10_FILES, binary.read_cifar, "cifar-10-binary.tar.gz", "batches.meta.txt"
-        ),
+PUBLICATIONS = {
+    "mnist": Publication(binary.MNIST_FILES, binary.read_idx),
+    "cifar10": Publication(
+        binary.CIFAR10_FILES, binary.read_cifar, "cifar-10-binary.tar.gz", "batches.meta.txt"
     ),
-    "cifar100": ImageSet(
-        100,
-        False,
-        Publication(
-            binary.CIFAR100_FILES,
-            binary.read_cifar,
-            "cifar-100-binary.tar.gz",
-            "fine_label_names.txt",
-        ),
+    "cifar100": Publication(
+        binary.CIFAR100_FILES, binary.read_cifar, "cifar-100-binary.tar.gz", "fine_label_names.txt"
     ),
-    "stl10": ImageSet(
-        10,
-        False,
-        Publication(
-            binary.STL10_FILES, binary.read_stl10, "stl10_binary.tar.gz", "class_names.txt"
-        ),
+    "stl10": Publication(
+        binary.STL10_FILES, binary.read_stl10, "stl10_binary.tar.gz", "class_names.txt"
     ),
 }
 
 
-def load_dataset(config: ConfigDict, seed: int) -> Dataset:
-    """Reads and splits the data that `config`, the `data` group, asks for."""
-    image_set = choose("data.name", config.name, IMAGE_SETS)
-    if config.path:
-        source = _read_path(local_path("data.path", config.path), image_set, config.image_size)
-    elif image_set.publication:
-        source = _read_path(
-            download(config.name, image_set.publication), image_set, config.image_size
-        )
-    else:
-        source = _bundled_digits()
-
-    shapes = {name: split.inputs.shape[1:] for name, split in source.splits.items()}
-    if len(set(shapes.values())) > 1:
-        raise InputError(f"The splits' images differ in shape: {shapes}.")
-    return make_dataset(
-        config.name, source, config.validation_fraction, config.train_examples, seed
+def _published_images(name: str, classes: int, grey: bool = False) -> Listing:
+    publication = PUBLICATIONS[name]
+    return Listing(
+        functools.partial(read_images, classes=classes, grey=grey, publication=publication),
+        functools.partial(download.through_tfds, publication=publication),
     )
 
 
-def _read_path(path: Path, image_set: ImageSet, image_size: int) -> Source:
-    classes, grey, publication = image_set
-    if not path.exists():
-        raise InputError(f"data.path: there is no file or folder {path}.")
-    if path.suffix.lower() == ".npz":
-        return read_npz(path, classes)
-    source = publication.read(path, classes) if publication else None
-    source = source or read_image_folders(path, image_size, grey)
-    if source is None:
-        files = f", and none of {', '.join(publication.required)}" if publication else ""
-        raise InputError(
-            f"{path} holds no class folders of images{files}. Give an .npz file by its own "
-            "name. Pickled files, such as CIFAR's Python version, are never read."
-        )
-    return source
+CATALOGUE = {
+    "digits": Listing(functools.partial(read_images, classes=10, grey=True), ""),
+    "mnist": _published_images("mnist", 10, grey=True),
+    "cifar10": _published_images("cifar10", 10),
+    "cifar100": _published_images("cifar100", 100),
+    "stl10": _published_images("stl10", 10),
+    "news20": Listing(read_text, download.from_addresses),
+    "reuters": Listing(read_reuters, download.from_addresses),
+    "ntu": Listing(
+        functools.partial(read_skeletons, protocols=NTU),
+        "NTU RGB+D is released on request, at https://rose1.ntu.edu.sg/dataset/actionRecognition/. "
+        "Give nturgbd_skeletons_s001_to_s017.zip, or a folder of its .skeleton files,",
+    ),
+    "nucla": Listing(
+        functools.partial(read_skeletons, protocols=NORTHWESTERN_UCLA),
+        download.from_addresses,
+    ),
+    "dpp4": Listing(
+        read_molecules,
+        "DPP4 is in ci500747n_si_002.zip, the supporting information of Ma et al. (2015), at "
+        "https://doi.org/10.1021/ci500747n. Give it, or a folder with DPP4's training and test CSV "
+        "files, whose columns are MOLECULE, Act and the descriptors,",
+    ),
+    "metab": Listing(read_molecules, download.from_addresses),
+    "tf198": Listing(
+        read_series,
+        "TF-198 is not public: ask the authors of Chang et al. (2018). Give a folder with an "
+        "array or table of [steps, 198] flows, and their graph in a file with adj in its name,",
+    ),
+    # 2019 alone, in half hours: traffic collapses in 2020.
+    "nyc_taxi": Listing(
+        functools.partial(read_series, first_steps=365 * 48), download.from_addresses
+    ),
+    "images": Listing(read_images, "Give a folder of class folders of images"),
+    "text": Listing(read_text, "Give a folder of class folders of .txt files, or a CSV file,"),
+    "table": Listing(read_rows, "Give a CSV file"),
+    "series": Listing(read_series, "Give a CSV or NumPy file with one row a step"),
+    "skeletons": Listing(read_skeletons, "Give a folder of class folders of clips"),
+    "arrays": Listing(read_npz, "Give an .npz file that holds x_train and y_train"),
+}
 
 
-def _bundled_digits() -> Source:
-    """The 1,797 images of 8×8 that come with scikit-learn (Alpaydin and Kaynak 1998)."""
-    from sklearn.datasets import load_digits
+def read_source(config: ConfigDict, path: Path | None = None) -> Source:
+    """The examples that `config`, the `data` group, asks for; or those like them at `path`."""
+    read, origin = choose("data.name", config.name, CATALOGUE)
+    if path is None and config.path:
+        path = existing("data.path", config.path)
+    if path is None and config.name == "digits":
+        return bundled_digits()
+    if path is None and isinstance(origin, str):
+        raise InputError(f"{origin} with --config.data.path=PATH.")
+    return read(path or origin(config.name), config)  # type: ignore[operator]
 
-    digits = load_digits()
-    examples = Split(digits.images[..., None].astype(np.uint8), digits.target.astype(np.int32))
-    return Source({"train": examples}, tuple(map(str, digits.target_names)))
+
+def existing(option: str, given: str | Path) -> Path:
+    if not (path := local_path(option, given)).exists():
+        raise InputError(f"{option}: there is no file or folder {path}.")
+    return path

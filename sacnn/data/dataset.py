@@ -1,136 +1,129 @@
-"""Labelled examples: as a reader finds them, and as the trainer needs them."""
+"""Takes a config's data from its files to what the trainer needs."""
 
 import dataclasses
-import hashlib
-from typing import Any, NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any
 
-import numpy as np
+from ml_collections import ConfigDict
 
+from sacnn.data import scaling
+from sacnn.data.catalogue import read_source
+from sacnn.data.examples import Source, Split
+from sacnn.data.graphs import shared_graph
+from sacnn.data.kinds import ENCODERS, Encoder
+from sacnn.data.splits import make_splits
+from sacnn.data.targets import Targets, find_classes, to_numbers
 from sacnn.errors import InputError
-
-TEST_FRACTION = 0.2
-# Held-out examples do not depend on the run's seed, so that every run is scored on the same ones.
-_HOLD_OUT_SEED = 0
-
-
-class Split(NamedTuple):
-    """`inputs` [examples, height, width, channels], uint8 or float32, and `labels` [examples]."""
-
-    inputs: np.ndarray
-    labels: np.ndarray
-
-    @property
-    def size(self) -> int:
-        return len(self.labels)
-
-    def take(self, indices: np.ndarray) -> "Split":
-        return Split(self.inputs[indices], self.labels[indices])
-
-
-class Source(NamedTuple):
-    """What a reader found: `train`, and perhaps `validation` and `test`."""
-
-    splits: dict[str, Split]
-    class_names: tuple[str, ...]
 
 
 @dataclasses.dataclass(frozen=True)
 class DatasetInfo:
-    """What a trained network needs to know of its data. A run folder keeps it.
+    """All that was fitted to the training examples. A run folder keeps it, as JSON.
 
     Attributes:
-      sha256: a digest of the examples and class names, whatever files they came from.
-      shape: one example's.
-      mean, deviation: of each channel, over the training examples alone.
+      sha256: a digest of the examples.
+      graph_sha256: a digest of the graph if it came from a file, and otherwise empty.
+      shape: of one encoded example.
+      mean, deviation: of each channel, or of each vertex's if the encoder is `per_vertex`.
     """
 
     name: str
     sha256: str
+    graph_sha256: str
+    encoder: Encoder
     shape: list[int]
-    class_names: list[str]
-    mean: list[float]
-    deviation: list[float]
+    mean: list[Any]
+    deviation: list[Any]
+    targets: Targets
+
+    @property
+    def class_names(self) -> list[str]:
+        return self.targets.class_names
 
     def standardise(self, inputs: Any) -> Any:
-        """Raw NumPy or JAX inputs [..., channels] as the network takes them."""
-        mean, deviation = (
-            np.array(values, np.float32).reshape(*[1] * (inputs.ndim - 1), -1)
-            for values in (self.mean, self.deviation)
-        )
-        return (inputs.astype(np.float32) - mean) / np.where(deviation > 0, deviation, 1)
+        """Encoded inputs [examples, *shape] as the network takes them."""
+        return scaling.standardise(inputs, self.mean, self.deviation)
+
+    def encode(self, raw: Split) -> Split:
+        """Raw examples, with numbered targets if any, ready to be batched."""
+        targets = None if raw.targets is None else self.targets.standardise(raw.targets)
+        return Split(self.encoder.encode(raw.inputs), targets, graphs=raw.graphs)
+
+    def to_json(self) -> dict[str, Any]:
+        encoder = {"kind": self.encoder.kind, **vars(self.encoder)}
+        return {**vars(self), "encoder": encoder, "targets": vars(self.targets)}
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "DatasetInfo":
+        encoder = ENCODERS[stored["encoder"].pop("kind")](**stored["encoder"])
+        stored |= {"encoder": encoder, "targets": Targets(**stored["targets"])}
+        return cls(**stored)
 
 
 @dataclasses.dataclass(frozen=True)
 class Dataset:
-    """Three disjoint splits. `validation` may be empty."""
+    """Three disjoint splits of encoded examples. `validation` may be empty.
+
+    Attributes:
+      adjacency: the graph that all examples share; `None` on a grid, or if each has its own.
+      settings, notes: as in `Source`.
+    """
 
     info: DatasetInfo
     train: Split
     validation: Split
     test: Split
+    adjacency: Any
+    settings: Mapping[str, Any]
+    notes: Sequence[str]
 
 
-def make_dataset(
-    name: str, source: Source, validation_fraction: float, train_examples: int, seed: int
-) -> Dataset:
-    """Holds out the splits that `source` lacks, samples the rest, and fits the preprocessing."""
-    train, validation, test = map(source.splits.get, ("train", "validation", "test"))
-    if train is None or len(np.unique(train.labels)) < 2:
-        raise InputError("Training needs examples of at least two classes.")
-    if test is None:
-        train, test = _hold_out(train, TEST_FRACTION)
-    if validation is None:
-        train, validation = _hold_out(train, validation_fraction)
-    if 0 < train_examples < train.size:
-        train = train.take(np.sort(_stratified_order(train.labels, seed)[:train_examples]))
-    if train.size < 2:
+def load_dataset(config: ConfigDict, seed: int) -> Dataset:
+    """Reads, splits and encodes the data that `config`, the `data` group, asks for."""
+    return make_dataset(read_source(config), config, seed)
+
+
+def make_dataset(source: Source, config: ConfigDict, seed: int) -> Dataset:
+    if "train" not in source.splits:
         raise InputError(
-            f"Too few examples: {train.size} to train on, after holding out "
-            f"{validation.size} for validation and {test.size} for the test."
+            f"{config.path} holds no training examples, only {', '.join(source.splits)}."
         )
+    class_names = find_classes(source, config.task)
+    train, *held_out = split_source(source, class_names, config, seed)
+
+    encoder = source.fit(train, config)
+    rows = train._replace(inputs=encoder.encode(train.inputs))
+    mean, deviation = scaling.moments(rows.inputs, 2 if encoder.per_vertex else 1)
+    if class_names:
+        targets = Targets.of_classes(class_names)
+    else:
+        targets = Targets.of_numbers(train.targets, source.steps)
+    graph = shared_graph(source, encoder, rows, config)
+    shape = Split(rows.inputs).batch(slice(1)).inputs.shape[1:]
     info = DatasetInfo(
-        name,
-        _digest(source),
-        list(train.inputs.shape[1:]),
-        list(source.class_names),
-        *moments(train.inputs),
+        config.name,
+        source.digest(),
+        graph.sha256,
+        encoder,
+        list(shape),
+        mean.tolist(),
+        deviation.tolist(),
+        targets,
     )
-    return Dataset(info, train, validation, test)
+    train = Split(rows.inputs, targets.standardise(train.targets), graphs=train.graphs)
+    validation, test = map(info.encode, held_out)
+    notes = [*source.notes, *encoder.notes(), *graph.notes]
+    return Dataset(info, train, validation, test, graph.adjacency, source.settings, notes)
 
 
-def _stratified_order(labels: np.ndarray, seed: int) -> np.ndarray:
-    """A shuffle in which every prefix, and every suffix, has the classes in proportion."""
-    shuffled = np.random.default_rng(seed).permutation(len(labels))
-    by_class = shuffled[np.argsort(labels[shuffled], kind="stable")]
-    counts = np.bincount(labels)
-    ranks = np.arange(len(labels)) - np.repeat(np.cumsum(counts) - counts, counts)
-    return by_class[np.argsort((ranks + 0.5) / np.repeat(counts, counts), kind="stable")]
-
-
-def _hold_out(split: Split, fraction: float) -> tuple[Split, Split]:
-    count = max(round(split.size * fraction), 1) if fraction else 0
-    held, kept = np.split(_stratified_order(split.labels, _HOLD_OUT_SEED), [count])
-    return split.take(np.sort(kept)), split.take(np.sort(held))
-
-
-def moments(inputs: np.ndarray) -> tuple[list[float], list[float]]:
-    """Each channel's mean and deviation, a few examples at a time to bound memory."""
-    chunks = np.array_split(inputs, min(len(inputs), inputs.size // 2**20 + 1))
-    count = inputs[..., 0].size
-
-    def planes(chunk: np.ndarray) -> np.ndarray:
-        return chunk.reshape(-1, chunk.shape[-1]).T.astype(np.float64, order="C")
-
-    mean = np.sum([planes(chunk).sum(1) for chunk in chunks], axis=0) / count
-    squares = [np.square(planes(chunk) - mean[:, None]).sum(1) for chunk in chunks]
-    variance = np.sum(squares, axis=0) / count
-    return mean.tolist(), np.sqrt(variance).tolist()
-
-
-def _digest(source: Source) -> str:
-    digest = hashlib.sha256(repr(source.class_names).encode())
-    for name, split in sorted(source.splits.items()):
-        digest.update(f"{name} {split.inputs.shape}".encode())
-        digest.update(np.ascontiguousarray(split.inputs).data)
-        digest.update(split.labels.astype("<i4").data)
-    return digest.hexdigest()
+def split_source(
+    source: Source, class_names: list[str], config: ConfigDict, seed: int
+) -> tuple[Split, Split, Split]:
+    """The raw training, validation and test examples, with their targets as numbers."""
+    splits = {
+        name: split._replace(targets=to_numbers(split.targets, class_names, name))
+        for name, split in source.splits.items()
+    }
+    source = dataclasses.replace(source, splits=splits)
+    fraction, sample = config.validation_fraction, config.train_examples
+    return make_splits(source, bool(class_names), fraction, sample, seed)

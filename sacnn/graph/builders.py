@@ -1,6 +1,6 @@
 """Makes adjacency matrices for data that comes without a graph. None is ever dense."""
 
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import scipy.sparse
@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from sacnn.errors import InputError, choose
 
-Adjacency = scipy.sparse.csr_array
+Adjacency: TypeAlias = scipy.sparse.csr_array
 """[vertices, vertices], where [j, i] is the weight of the edge j -> i."""
 
 # Heavier than a bone, so that a joint's first neighbours are its own past and future, and

@@ -9,6 +9,7 @@ from sacnn.errors import InputError
 from sacnn.graph import Graph
 from sacnn.layers.structure_aware import StructureAware, add_bias
 from sacnn.ops.convolution import convolve
+from sacnn.ops.narrow import convolve_narrow, is_narrow
 from sacnn.ops.structures import wide
 
 _TYPICAL_EDGES = 256
@@ -54,17 +55,12 @@ class SAGraphConv(StructureAware):
         def on_graph(x: jax.Array, graph: Graph, anchors: jax.Array, slots: jax.Array) -> jax.Array:
             examples = lax.collapse(x[None], 0, -2)
             cells = jnp.append(anchors, 0)[graph.table_edges]
-            y = convolve(
-                filter_,
-                graph.tables,
-                examples,
-                examples,
-                coefficients,
-                metric,
-                cells,
-                slots,
-                self.custom_vjp,
-            ).reshape(*x.shape[:-1], self.features)
+            if is_narrow(filter_, len(examples)):
+                y = convolve_narrow(filter_, graph.tables.incoming, examples, coefficients, cells)
+            else:
+                arrays = examples, examples, coefficients, metric, cells, slots
+                y = convolve(filter_, graph.tables, *arrays, self.custom_vjp)
+            y = y.reshape(*x.shape[:-1], self.features)
             real = jnp.broadcast_to(graph.vertex_mask[:, None], y.shape)
             return jnp.where(real, add_bias(y, bias), 0)
 

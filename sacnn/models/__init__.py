@@ -1,5 +1,43 @@
 """Networks. Each takes any convolution by name."""
 
-from sacnn.models.convnet import ConvNet, make_model
+from ml_collections import ConfigDict
 
-__all__ = ["ConvNet", "make_model"]
+from sacnn.errors import InputError, choose
+from sacnn.models.convnet import ConvNet
+from sacnn.models.convolutions import initialisers, make_convolution
+from sacnn.models.graphnet import GraphNet
+from sacnn.models.network import DTYPES, Network
+
+__all__ = ["Network", "check_options", "make_model"]
+
+
+def make_model(config: ConfigDict, outputs: list[int], on_graph: bool) -> Network:
+    """The network that `config`, the `model` group, asks for.
+
+    Args:
+      outputs: the shape of one example's.
+    """
+    network = GraphNet if on_graph else ConvNet
+    choose("model.readout", config.readout, dict.fromkeys(network.readouts))
+    if config.vertex_bias and not on_graph:
+        raise InputError("model.vertex_bias is for graphs, and this data is on a grid.")
+    return network(
+        make_convolution(config, on_graph),
+        config.stages,
+        config.channels,
+        tuple(outputs),
+        readout=config.readout,
+        hidden=config.hidden,
+        dropout=config.dropout,
+        residual=config.residual,
+        dense_init=initialisers(config, "kernel_init", "bias_init"),
+        dtype=DTYPES[config.dtype],
+        **({"vertex_bias": config.vertex_bias} if on_graph else {}),
+    )
+
+
+def check_options(config: ConfigDict) -> None:
+    """Finds what is wrong with the `model` group whatever the data, which may be slow to read."""
+    make_convolution(config, on_graph=False)
+    choose("model.dtype", config.dtype, DTYPES)
+    choose("model.readout", config.readout or "mean", dict.fromkeys(GraphNet.readouts))

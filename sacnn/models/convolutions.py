@@ -10,8 +10,8 @@ import jax
 import jax.numpy as jnp
 from ml_collections import ConfigDict
 
-from sacnn.errors import choose
-from sacnn.layers import SAConv
+from sacnn.errors import InputError, choose
+from sacnn.layers import SAConv, SAGraphConv
 from sacnn.ops.bases import BASES
 from sacnn.ops.structures import SPACINGS, STRUCTURES
 
@@ -34,13 +34,11 @@ def initialisers(config: ConfigDict, *names: str) -> dict[str, Any]:
     return choose("model.init", config.init, choices)
 
 
-def _structure_aware(config: ConfigDict) -> Convolution:
+def _structure_aware(config: ConfigDict, on_graph: bool) -> Convolution:
     size = config.kernel_size
-    order = config.order or size**2
     make = functools.partial(
-        SAConv,
-        kernel_size=(size, size),
-        order=order,
+        SAGraphConv if on_graph else functools.partial(SAConv, kernel_size=(size, size)),
+        order=config.order,
         basis=config.basis,
         structure=config.structure,
         spacing=config.spacing,
@@ -49,12 +47,15 @@ def _structure_aware(config: ConfigDict) -> Convolution:
     label = STRUCTURES[config.structure].label
     return Convolution(
         make,
-        f"structure-aware {size}×{size}, structure {config.structure} ({label}), "
-        f"{config.basis} basis of order {order}, {config.spacing} spacing",
+        f"structure-aware {'on the graph' if on_graph else f'{size}×{size}'}, "
+        f"structure {config.structure} ({label}), "
+        f"{config.basis} basis of order {config.order}, {config.spacing} spacing",
     )
 
 
-def _classic(config: ConfigDict) -> Convolution:
+def _classic(config: ConfigDict, on_graph: bool) -> Convolution:
+    if on_graph:
+        raise InputError("model.conv=classic needs a grid, and this data is on a graph.")
     size = config.kernel_size
     options = initialisers(config, "kernel_init", "bias_init")
     make = functools.partial(nn.Conv, kernel_size=(size, size), **options)
@@ -64,8 +65,8 @@ def _classic(config: ConfigDict) -> Convolution:
 CONVOLUTIONS = {"sac": _structure_aware, "classic": _classic}
 
 
-def make_convolution(config: ConfigDict) -> Convolution:
+def make_convolution(config: ConfigDict, on_graph: bool) -> Convolution:
     """The convolution that `config`, the `model` group, asks for."""
     for key, choices in (("structure", STRUCTURES), ("basis", BASES), ("spacing", SPACINGS)):
         choose(f"model.{key}", config[key], choices)
-    return choose("model.conv", config.conv, CONVOLUTIONS)(config)
+    return choose("model.conv", config.conv, CONVOLUTIONS)(config, on_graph)

@@ -13,13 +13,15 @@ class Batches:
     """Each epoch visits the examples in a new order, and leaves out the odd few at its end.
 
     Data that fits is kept on the device in its own type, and is shuffled and gathered there.
-    Otherwise the same batches are gathered on the host.
+    Otherwise the same batches are gathered on the host, as they are for sparse inputs and for
+    windows on a series, which are much smaller there.
     """
 
     def __init__(self, split: Split, batch_size: int, key: jax.Array) -> None:
         self.size = min(batch_size, split.size)
         self.steps_per_epoch = split.size // self.size
-        self.on_device = fits_on_device(split.inputs.nbytes)
+        is_plain = isinstance(split.inputs, np.ndarray) and split.inputs.flags.c_contiguous
+        self.on_device = is_plain and fits_on_device(sum(a.nbytes for a in jax.tree.leaves(split)))
         self._split = jax.device_put(split) if self.on_device else split
         self._key = key
         self._epoch = -1
@@ -47,7 +49,7 @@ def _shuffle(key: jax.Array, epoch: int, examples: int, batch_size: int) -> jax.
 
 
 def _take(split: Split, order: Any, position: int) -> Split:
-    return split.take(order[position])
+    return split.batch(order[position])
 
 
 _take_on_device = jax.jit(_take)

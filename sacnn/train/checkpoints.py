@@ -70,8 +70,8 @@ class Checkpoints(contextlib.AbstractContextManager):
         )
         self._manager.save(progress.step, args=items, force=True)
 
-    def restore(self, item: str, like: Any) -> Any:
-        """The latest `state` or `chosen`, as NumPy arrays of the shapes and types in `like`."""
+    def restore(self, item: str, like: Any = None) -> Any:
+        """The latest `state` or `chosen` as NumPy arrays, in the tree `like` or in dictionaries."""
         template = jax.tree.map(lambda array: np.empty(array.shape, array.dtype), like)
         return self._restore(item, ocp.args.StandardRestore(template))
 

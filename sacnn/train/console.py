@@ -12,7 +12,7 @@ import jax
 from tqdm import tqdm
 
 from sacnn.data import Dataset
-from sacnn.models import ConvNet
+from sacnn.models import Network
 
 LONG_SECONDS = 600
 _STEPS_TO_TIME = 5
@@ -23,14 +23,17 @@ def say(label: str, text: str) -> None:
     sys.stdout.flush()
 
 
-def introduce(dataset: Dataset, path: str, model: ConvNet, parameters: int, workdir: Path) -> None:
+def introduce(dataset: Dataset, path: str, model: Network, parameters: int, workdir: Path) -> None:
     info, device = dataset.info, jax.local_devices()[0]
     say(
         "Data",
         f"{info.name}{f' from {path}' if path else ''}: {dataset.train.size:,} train, "
         f"{dataset.validation.size:,} validation, {dataset.test.size:,} test; "
-        f"{'×'.join(map(str, info.shape))}, {len(info.class_names)} classes",
+        f"each {'×'.join(map(str, info.shape))}",
     )
+    say("Task", info.targets.describe())
+    for number, note in enumerate(dataset.notes):
+        say("" if number else "Inferred", note)
     say("Model", f"{model.describe()}, {parameters:,} parameters")
     say("Layer", model.convolution.description)
     say("Device", " ".join(dict.fromkeys([device.platform, device.device_kind])))
@@ -38,7 +41,11 @@ def introduce(dataset: Dataset, path: str, model: ConvNet, parameters: int, work
 
 
 def scores(metrics: dict[str, float]) -> str:
-    return ", ".join(f"{name.replace('/', ' ')} {value:.4f}" for name, value in metrics.items())
+    return ", ".join(
+        f"{name.replace('/', ' ')} {value:#.4g}"
+        for name, value in metrics.items()
+        if "_step_" not in name
+    )
 
 
 def conclude(summary: dict[str, Any], workdir: Path) -> None:

@@ -1,21 +1,30 @@
-"""The run folder: whose it is, and the JSON files in it."""
+"""The run folder: whose it is, and the files in it."""
 
 import contextlib
-import dataclasses
 import fcntl
+import io
 import json
 import os
 from collections.abc import Iterator
 from typing import Any
 
+import jax
+import numpy as np
 from ml_collections import ConfigDict
 
-from sacnn.config import flatten, from_settings
+from sacnn.config import flatten, from_settings, is_open
 from sacnn.data import DatasetInfo
+from sacnn.data.formats.files import single_file
+from sacnn.data.formats.npz import read_arrays
+from sacnn.data.graphs import RULES
 from sacnn.errors import InputError, local_path
+from sacnn.graph import Graph
+from sacnn.graph.graclus import Pyramid
 
 FORMAT = 1
 _PARTIAL = ".partial"
+_GRAPH = "graph.npz"
+_EDGE_FIELDS = ("senders", "receivers", "vertices", "weights")
 
 
 class RunFolder:
@@ -37,12 +46,12 @@ class RunFolder:
             raise InputError(f"{self.path / name} is damaged: {error}") from error
 
     def write(self, name: str, content: Any) -> None:
-        self.write_text(name, json.dumps(content, indent=2) + "\n")
+        self.write_bytes(name, json.dumps(content, indent=2).encode() + b"\n")
 
-    def write_text(self, name: str, text: str) -> None:
+    def write_bytes(self, name: str, content: bytes) -> None:
         """Replaces a file at a stroke, so that a crash leaves the old one or the new."""
         partial = self.path / _PARTIAL
-        partial.write_text(text, encoding="utf-8")
+        partial.write_bytes(content)
         partial.replace(self.path / name)
 
     def config(self) -> ConfigDict:
@@ -58,7 +67,29 @@ class RunFolder:
                 f"{self.path} has format {version}, and this sacnn reads format {FORMAT}. "
                 "Upgrade sacnn."
             )
-        return DatasetInfo(**stored)
+        return DatasetInfo.from_json(stored)
+
+    def pyramid(self) -> Pyramid | None:
+        """The graphs that the run's examples share. Kept whole, they need no builder to agree."""
+        if not self.has(_GRAPH):
+            return None
+        arrays: Any = read_arrays(single_file(self.path / _GRAPH))
+        graphs = tuple(
+            Graph.from_edges(*(arrays[f"{name}_{level}"] for name in _EDGE_FIELDS), break_ties=True)
+            for level in range(arrays["levels"])
+        )
+        clusters = tuple(arrays[f"clusters_{level}"] for level in range(len(graphs) - 1))
+        return Pyramid(graphs, jax.device_put(clusters))
+
+    def _write_pyramid(self, pyramid: Pyramid) -> None:
+        arrays: Any = {f"clusters_{level}": table for level, table in enumerate(pyramid.clusters)}
+        for level, graph in enumerate(jax.device_get(pyramid.graphs)):
+            senders, receivers, weights = (v[~graph.edges.added] for v in graph.edges[:3])
+            fields = senders, receivers, len(graph.vertex_mask), weights
+            arrays |= {f"{name}_{level}": v for name, v in zip(_EDGE_FIELDS, fields, strict=True)}
+        content = io.BytesIO()
+        np.savez(content, levels=len(pyramid.graphs), **arrays)
+        self.write_bytes(_GRAPH, content.getvalue())
 
     def check_config(self, config: ConfigDict) -> None:
         """Refuses a folder that holds anything but a run of this config."""
@@ -74,9 +105,12 @@ class RunFolder:
         self.dataset_info()
         if self.has("config.json") or self.checkpoints.exists():
             before, now = flatten(self.config()), flatten(config)
-            del now["data.path"]  # Data may move: its digest is compared instead.
+            # Files may move: their digests are compared instead.
+            moved = ["data.path", *["data.graph"] * (now["data.graph"] not in ("", *RULES))]
             changes = [
-                f"{k} was {before[k]} and is now {v}" for k, v in now.items() if before[k] != v
+                f"{key} was {before[key]} and is now {value}"
+                for key, value in now.items()
+                if before[key] != value and key not in moved and not is_open(key, value)
             ]
             if changes:
                 raise InputError(
@@ -85,14 +119,18 @@ class RunFolder:
                 )
 
     def check_data(self, info: DatasetInfo) -> None:
-        if self.has("dataset.json") and self.dataset_info().sha256 != info.sha256:
+        before = self.dataset_info() if self.has("dataset.json") else info
+        if (before.sha256, before.graph_sha256) != (info.sha256, info.graph_sha256):
+            what = "different data" if before.sha256 != info.sha256 else "a different graph"
             raise InputError(
-                f"{self.path} holds a run on different data. Give the data that it was trained "
-                "on, or choose another --workdir."
+                f"{self.path} holds a run on {what}. Give what it was trained on, or choose "
+                "another --workdir."
             )
 
     @contextlib.contextmanager
-    def claim(self, config: ConfigDict, info: DatasetInfo) -> Iterator[None]:
+    def claim(
+        self, config: ConfigDict, info: DatasetInfo, pyramid: Pyramid | None
+    ) -> Iterator[None]:
         """Starts the folder or checks that it is this run's, and keeps other processes out."""
         self.path.mkdir(parents=True, exist_ok=True)
         descriptor = os.open(self.path, os.O_RDONLY)
@@ -101,13 +139,15 @@ class RunFolder:
                 fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
                 raise InputError(f"Another process is training in {self.path}.") from None
-            self.check_config(config)
             self.check_data(info)
+            self.check_config(config)
             settings = config.to_dict()
             if config.data.path:
                 settings["data"]["path"] = str(local_path("data.path", config.data.path).absolute())
             if not self.has("dataset.json"):
-                self.write("dataset.json", {"sacnn_format": FORMAT, **dataclasses.asdict(info)})
+                self.write("dataset.json", {"sacnn_format": FORMAT, **info.to_json()})
+            if pyramid and not self.has(_GRAPH):
+                self._write_pyramid(pyramid)
             self.write("config.json", settings)
             yield
         finally:

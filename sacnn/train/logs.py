@@ -5,7 +5,7 @@ import json
 
 from tensorboardX import SummaryWriter
 
-from sacnn.data.files import reading
+from sacnn.data.formats.files import reading
 from sacnn.train.folder import RunFolder
 
 _NAME = "metrics.jsonl"
@@ -20,7 +20,7 @@ class MetricsLog(contextlib.AbstractContextManager):
         whole = (line for line in lines if line.endswith("}\n"))
         with reading(self._path, ValueError, KeyError):
             kept = [line for line in whole if json.loads(line)["step"] <= step]
-        folder.write_text(_NAME, "".join(kept))
+        folder.write_bytes(_NAME, "".join(kept).encode())
         # Event files are named by the second, so a quick relaunch needs a suffix to keep the last.
         self._events = SummaryWriter(
             str(folder.path), purge_step=step + 1, filename_suffix=f".{step}"

@@ -1,6 +1,7 @@
 """The one training loop."""
 
 import contextlib
+import dataclasses
 import importlib.metadata
 import math
 import os
@@ -10,36 +11,48 @@ from collections.abc import Iterator
 from typing import Any
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 from ml_collections import ConfigDict
 
 from sacnn.data import Dataset, Split, load_dataset
+from sacnn.data.augment import check_augmentation
+from sacnn.data.graphs import make_pyramid, stack_graphs
 from sacnn.errors import DivergenceError
-from sacnn.models import make_model
-from sacnn.tasks import Classification
+from sacnn.graph.graclus import Pyramid
+from sacnn.models import check_options, make_model
+from sacnn.tasks import make_task
 from sacnn.train import console
 from sacnn.train.batches import Batches
 from sacnn.train.checkpoints import Checkpoints, Progress
 from sacnn.train.evaluate import make_predictor
 from sacnn.train.folder import FORMAT, RunFolder
 from sacnn.train.logs import MetricsLog
+from sacnn.train.sizing import settle
 from sacnn.train.step import State, make_optimiser, make_step
 
 CHECKPOINT_SECONDS = 30.0
+EPOCH_LINES = 30
 
 
 def train(config: ConfigDict, workdir: str | os.PathLike[str]) -> dict[str, Any]:
     """Trains and tests, or carries on with the run in `workdir`. Returns its summary."""
     folder = RunFolder(workdir)
     # Whatever is wrong with the options is found before the data is downloaded or read.
-    make_model(config.model, outputs=1)
+    check_options(config.model)
     make_optimiser(config.train, steps=1)
     folder.check_config(config)
 
     dataset = load_dataset(config.data, config.seed)
-    with folder.claim(config, dataset.info):
-        trainer = Trainer(config, dataset)
+    config = settle(config, dataset)
+    check_augmentation(config.augment, dataset.info)
+    folder.check_data(dataset.info)
+    folder.check_config(config)
+    # A graph built on another machine could differ in a tie, so a resumed run keeps its own.
+    pyramid = folder.pyramid()
+    if pyramid is None and dataset.adjacency is not None:
+        pyramid = make_pyramid(dataset.adjacency, config.model)
+    trainer = Trainer(config, dataset, pyramid)
+    with folder.claim(config, dataset.info, pyramid):
         console.introduce(dataset, config.data.path, trainer.model, trainer.parameters, folder.path)
         if not folder.has("summary.json"):
             with Checkpoints(folder.checkpoints) as checkpoints:
@@ -59,24 +72,33 @@ class Trainer:
     chosen: Any
     """The variables to test and to keep, on the host."""
 
-    def __init__(self, config: ConfigDict, dataset: Dataset) -> None:
-        self.config, self.dataset = config, dataset
-        self.model = make_model(config.model, len(dataset.info.class_names))
-        self.task = Classification(config.train.label_smoothing)
+    def __init__(self, config: ConfigDict, dataset: Dataset, pyramid: Pyramid | None) -> None:
+        splits: Any = {
+            name: stack_graphs(getattr(dataset, name), config.model)
+            for name in ("train", "validation", "test")
+        }
+        dataset = dataclasses.replace(dataset, **splits)
+        self.config, self.dataset, self.pyramid = config, dataset, pyramid
+        on_graph = pyramid is not None or dataset.train.graphs is not None
+        self.model = make_model(config.model, dataset.info.targets.shape, on_graph)
+        self.task = make_task(dataset.info.targets, config.train)
         self.init_key, order_key, self.step_key = jax.random.split(jax.random.key(config.seed), 3)
         self.batches = Batches(dataset.train, config.train.batch_size, order_key)
         self.steps = config.train.epochs * self.batches.steps_per_epoch
         self.optimiser = make_optimiser(config.train, self.steps)
-        self.predict = make_predictor(self.model, dataset.info, self.batches.size)
+        self.predict = make_predictor(self.model, dataset.info, pyramid, self.batches.size)
         self.progress = Progress()
-        self.shapes = jax.eval_shape(self._initial_state, self.init_key)
+        example = dataset.train.batch(slice(self.batches.size))
+        self._init_arguments = self.init_key, example.inputs, example.graphs or pyramid
+        self._initialise = jax.jit(self._initial_state)
+        self.shapes = self._initialise.eval_shape(*self._init_arguments)
         self.parameters = sum(p.size for p in jax.tree.leaves(self.shapes.variables["params"]))
 
     def start(self, checkpoints: Checkpoints) -> None:
         """Takes up the latest checkpoint, or initialises."""
         if checkpoints.latest_step is None:
             with self._timing("compile"):
-                self.state = jax.jit(self._initial_state)(self.init_key)
+                self.state = self._initialise(*self._init_arguments)
                 self.chosen = jax.tree.map(np.array, self.state.variables)
         else:
             self.state = jax.device_put(checkpoints.restore("state", self.shapes))
@@ -87,19 +109,13 @@ class Trainer:
     def fit(self, checkpoints: Checkpoints, log: MetricsLog) -> None:
         """Takes the remaining steps, pausing at the end of each epoch and to save."""
         progress, per_epoch = self.progress, self.batches.steps_per_epoch
-        with self._timing("compile"):
-            step = make_step(
-                self.model, self.task, self.optimiser, self.dataset.info, self.config.augment
-            )
-            arguments = self.state, self.batches[0], self.step_key, 0
-            compiled = jax.jit(step, donate_argnums=0).lower(*arguments).compile()
-
+        compiled = self.compile_step()
         with console.ProgressBar(progress.step, self.steps) as bar:
             save_at = time.monotonic() + CHECKPOINT_SECONDS
             while progress.step < self.steps:
                 epoch = progress.step // per_epoch + 1
                 with self._timing("train"):
-                    for loss in self._take_steps(compiled, epoch * per_epoch, save_at):
+                    for loss in self.take_steps(compiled, epoch * per_epoch, save_at):
                         progress.step += 1
                         progress.epoch_loss += loss
                         self._check(math.isfinite(loss), "The loss is")
@@ -137,21 +153,31 @@ class Trainer:
             },
         }
 
-    def _initial_state(self, key: jax.Array) -> State:
-        variables = self.model.init(key, jnp.zeros((1, *self.dataset.info.shape)))
-        return State(variables, self.optimiser.init(variables["params"]))
+    def compile_step(self) -> Any:
+        with self._timing("compile"):
+            step = make_step(
+                self.model, self.task, self.optimiser, self.dataset.info, self.config.augment
+            )
+            arguments = self.state, self.batches[0], self.pyramid, self.step_key, 0
+            return jax.jit(step, donate_argnums=0).lower(*arguments).compile()
 
-    def _take_steps(self, step: Any, end: int, deadline: float) -> Iterator[float]:
+    def take_steps(self, step: Any, end: int, deadline: float = math.inf) -> Iterator[float]:
         """Yields each loss one step late, so that the device never waits for the host."""
         pending = None
         for number in range(self.progress.step, end):
-            self.state, loss = step(self.state, self.batches[number], self.step_key, number)
+            self.state, loss = step(
+                self.state, self.batches[number], self.pyramid, self.step_key, number
+            )
             if pending is not None:
                 yield float(pending)
             pending = loss
             if time.monotonic() >= deadline:
                 break
         yield float(loss)
+
+    def _initial_state(self, key: jax.Array, inputs: jax.Array, pyramid: Pyramid | None) -> State:
+        variables = self.model.init(key, self.dataset.info.standardise(inputs), pyramid)
+        return State(variables, self.optimiser.init(variables["params"]))
 
     def _finish_epoch(self, epoch: int, log: MetricsLog) -> None:
         progress, validation = self.progress, {}
@@ -166,13 +192,15 @@ class Trainer:
             self.chosen = jax.tree.map(np.array, self.state.variables)
             progress.chosen_epoch, progress.validation = epoch, validation
         log.write(progress.step, epoch, metrics)
-        console.say(f"Epoch {epoch}", console.scores(metrics))
+        epochs = self.config.train.epochs
+        if (epochs - epoch) % math.ceil(epochs / EPOCH_LINES) == 0:
+            console.say(f"Epoch {epoch}", console.scores(metrics))
 
     def _evaluate(self, variables: Any, split: Split) -> dict[str, float]:
         with self._timing("evaluate"):
-            outputs = self.predict(variables, split.inputs)
+            outputs = self.predict(variables, split)
         self._check(np.isfinite(outputs).all(), "The network's outputs are")
-        return self.task.metrics(outputs, split.labels)
+        return self.task.metrics(outputs, split.targets)
 
     def _check(self, finite: Any, subject: str) -> None:
         if not finite:

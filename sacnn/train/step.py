@@ -12,7 +12,8 @@ from ml_collections import ConfigDict
 from sacnn.data import DatasetInfo, Split
 from sacnn.data.augment import augment
 from sacnn.errors import choose
-from sacnn.tasks import Classification
+from sacnn.graph.graclus import Pyramid
+from sacnn.tasks import Task
 
 WARMUP_FRACTION = 0.15
 
@@ -54,21 +55,26 @@ def _is_metric(params: Any) -> Any:
 
 def make_step(
     model: nn.Module,
-    task: Classification,
+    task: Task,
     optimiser: optax.GradientTransformation,
     info: DatasetInfo,
     augmentation: ConfigDict,
-) -> Callable[[State, Split, jax.Array, int], tuple[State, jax.Array]]:
-    """Makes the function (state, raw batch, the run's key, step number) -> (state, loss)."""
+) -> Callable[[State, Split, Pyramid | None, jax.Array, int], tuple[State, jax.Array]]:
+    """Makes the function (state, batch, shared graphs, the run's key, step) -> (state, loss)."""
 
-    def step(state: State, batch: Split, key: jax.Array, number: int) -> tuple[State, jax.Array]:
-        inputs = info.standardise(batch.inputs)
-        inputs = augment(jax.random.fold_in(key, number), inputs, augmentation)
+    def step(
+        state: State, batch: Split, pyramid: Pyramid | None, key: jax.Array, number: int
+    ) -> tuple[State, jax.Array]:
+        key = jax.random.fold_in(key, number)
+        inputs = augment(key, batch.inputs, info, augmentation)
+        options: Any = {"mutable": "batch_stats", "rngs": {"dropout": jax.random.fold_in(key, 3)}}
 
         def objective(params: Any) -> tuple[jax.Array, Any]:
             variables = {**state.variables, "params": params}
-            outputs, changed = model.apply(variables, inputs, step=number, mutable="batch_stats")
-            return task.loss(outputs, batch.labels), changed
+            outputs, changed = model.apply(
+                variables, inputs, batch.graphs or pyramid, number, **options
+            )
+            return task.loss(outputs, batch.targets), changed
 
         params = state.variables["params"]
         (loss, changed), gradients = jax.value_and_grad(objective, has_aux=True)(params)

@@ -7,12 +7,40 @@ from PIL import Image
 
 from sacnn.config import load_config
 from sacnn.data import load_dataset
+from sacnn.data.catalogue import read_source
 
 
 def load(name, path, seed=0, **settings):
     overrides = {"path": str(path), "validation_fraction": 0.0, **settings}
     config = load_config(name, {f"data.{key}": value for key, value in overrides.items()})
     return load_dataset(config.data, seed)
+
+
+def custom(kind, path, **settings):
+    return load(f"custom:{kind}", path, **settings)
+
+
+def raw(kind, path, **settings):
+    """What the reader finds, before anything is held out."""
+    overrides = {f"data.{key}": value for key, value in {"path": path, **settings}.items()}
+    return read_source(load_config(f"custom:{kind}", overrides).data)
+
+
+def write_text(path, text, encoding="utf-8"):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(text.encode(encoding))
+    return path
+
+
+def skeleton_text(frames):
+    """NTU's format, from a list of frames that each map a body's ID to its [joints, 3]."""
+    lines = [len(frames)]
+    for bodies in frames:
+        lines.append(len(bodies))
+        for body, joints in bodies.items():
+            lines += [f"{body} 0 1 1 1 1 0 0.01 -0.25 2", len(joints)]
+            lines += [f"{x} {y} {z} 336.5 192.8 1184.5 489.4 0 0 0 0 2" for x, y, z in joints]
+    return "".join(f"{line}\r\n" for line in lines)
 
 
 def examples(shape, classes=10):
@@ -82,4 +110,4 @@ def write_images(folder, names):
 def assert_holds(dataset, data):
     for split, (x, y) in data.items():
         np.testing.assert_array_equal(getattr(dataset, split).inputs, x, strict=True)
-        np.testing.assert_array_equal(getattr(dataset, split).labels, y)
+        np.testing.assert_array_equal(getattr(dataset, split).targets, y)

@@ -2,7 +2,7 @@ import jax
 import numpy as np
 
 from sacnn.config import from_settings
-from sacnn.data.augment import augment
+from sacnn.data.augment import move_pixels, rotate
 
 IMAGE = np.arange(1.0, 41).reshape(4, 5, 2)
 
@@ -11,7 +11,7 @@ def outcomes(**settings):
     config = from_settings({f"augment.{key}": value for key, value in settings.items()}).augment
     images = jax.numpy.tile(IMAGE, (400, 1, 1, 1))
     return {
-        tuple(image.ravel()) for image in np.asarray(augment(jax.random.key(0), images, config))
+        tuple(image.ravel()) for image in np.asarray(move_pixels(jax.random.key(0), images, config))
     }
 
 
@@ -34,3 +34,11 @@ def test_cutout_blanks_one_square_centred_anywhere():
         image[max(row - 1, 0) : row + 2, max(column - 1, 0) : column + 2] = 0
         expected.add(tuple(image.ravel()))
     assert outcomes(cutout=3) == expected
+
+
+def test_a_turn_is_rigid_bounded_and_leaves_unseen_joints_unseen():
+    pose = np.array([[0, 1, 0, 1], [0, 0, 2, 1], [0, 0, 0, 0]], np.float32)
+    turned = rotate(jax.random.key(0), jax.numpy.tile(pose, (200, 1, 1, 1)), 30)[:, 0]
+    np.testing.assert_allclose(turned @ turned.mT, np.tile(pose @ pose.T, (200, 1, 1)), atol=1e-5)
+    tilt, swing = np.degrees(np.arccos([turned[:, 0, 1], turned[:, 1, 2] / 2])).max(1)
+    assert 8 < tilt < 15 and 25 < swing < 35

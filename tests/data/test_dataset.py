@@ -2,7 +2,10 @@ import hypothesis
 import hypothesis.strategies as st
 import numpy as np
 
-from sacnn.data.dataset import Source, Split, make_dataset
+from sacnn.config import from_settings
+from sacnn.data.dataset import make_dataset
+from sacnn.data.examples import Source, Split
+from sacnn.data.kinds.images import Images
 
 
 def numbered(labels):
@@ -12,7 +15,8 @@ def numbered(labels):
 
 
 def make(splits, fraction=0.1, sample=0, seed=0):
-    return make_dataset("test", Source(splits, tuple("abc")), fraction, sample, seed)
+    config = from_settings({"data.validation_fraction": fraction, "data.train_examples": sample})
+    return make_dataset(Source(splits, Images.fit, "012"), config.data, seed)
 
 
 @hypothesis.given(st.lists(st.integers(3, 40), min_size=2, max_size=3), st.floats(0, 0.4))
@@ -22,19 +26,28 @@ def test_splits_are_disjoint_complete_and_stratified(counts, fraction):
     splits = dataset.train, dataset.validation, dataset.test
     assert sorted(np.concatenate([s.inputs.ravel() for s in splits])) == list(range(len(labels)))
     for split in splits:
-        assert (labels[split.inputs.ravel().astype(int)] == split.labels).all()
+        assert (labels[split.inputs.ravel().astype(int)] == split.targets).all()
         share = np.array(counts) * split.size / len(labels)
-        assert np.abs(np.bincount(split.labels, minlength=len(counts)) - share).max() < 2
+        assert np.abs(np.bincount(split.targets, minlength=len(counts)) - share).max() < 2
 
 
 def test_the_seed_picks_the_training_sample_but_not_the_held_out_examples():
     splits = {"train": numbered([0] * 150 + [1] * 50)}
     first, again, other = (make(splits, sample=40, seed=seed) for seed in (0, 0, 1))
-    assert np.bincount(first.train.labels).tolist() == [30, 10]
+    assert np.bincount(first.train.targets).tolist() == [30, 10]
     assert (first.train.inputs == again.train.inputs).all()
     assert (first.train.inputs != other.train.inputs).any()
     assert (first.validation.inputs == other.validation.inputs).all()
     assert (first.test.inputs == other.test.inputs).all()
+
+
+def test_a_group_is_never_on_both_sides():
+    groups = np.arange(100) // 10
+    dataset = make({"train": numbered([0, 1] * 50)._replace(groups=groups)}, 0.25)
+    people = [
+        {*split.inputs.ravel() // 10} for split in (dataset.train, dataset.validation, dataset.test)
+    ]
+    assert [len(group) for group in people] == [6, 2, 2] and len(set.union(*people)) == 10
 
 
 def test_preprocessing_is_fitted_on_training_data_alone():

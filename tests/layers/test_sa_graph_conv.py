@@ -220,9 +220,21 @@ def test_bfloat16_sums_over_a_hub_and_over_tiles_do_not_stall(monkeypatch):
     params = {"coefficients": np.ones((1, 1, 1)), "bias": np.zeros(1)}
     star = Graph.from_edges(np.arange(5000), np.zeros(5000), 5000)
     assert layer.apply({"params": params}, np.ones((5000, 1)), star)[0] == pytest.approx(5000, 0.01)
-    ones = np.ones((600, 1, 1))
-    _, gradients, _ = forward_and_backward(layer, params, ones, ones, Graph.from_edges([], [], 1))
-    assert [gradient.item() for gradient in gradients.values()] == [600, 600]
+    params["coefficients"], x, dy = np.ones((1, 3, 1)), np.ones((600, 1, 3)), np.ones((600, 1, 1))
+    _, gradients, _ = forward_and_backward(layer, params, x, dy, Graph.from_edges([], [], 1))
+    assert all((gradient == 600).all() for gradient in gradients.values())
+
+
+@pytest.mark.parametrize("channels, budget", [(1, 10**6), (2, 300)])
+def test_a_batch_of_narrow_signals_is_each_signal_alone(channels, budget, monkeypatch):
+    monkeypatch.setattr(tiling, "CPU_TILE", budget)
+    params, x = make_case("fixed", shape=(9, VERTICES, channels))
+    dy, graph = np.random.default_rng(1).normal(size=(9, VERTICES, 2)), make_graph()
+    layer = SAGraphConv(2, 4, structure="fixed")
+    together = forward_and_backward(layer, params, x, dy, graph)
+    alone = jax.vmap(lambda *pair: forward_and_backward(layer, params, *pair, graph))
+    y, d_params, dx = alone(x, dy)
+    jax.tree.map(assert_close, together, (y, jax.tree.map(lambda d: d.sum(0), d_params), dx))
 
 
 def test_no_rank_is_promoted_implicitly():

@@ -7,14 +7,14 @@ from sacnn.config import load_config
 from sacnn.models import make_model
 from sacnn.models.convnet import max_pool
 
-SMALL = {"model.channels": 4, "model.stages": (1, 1)}
+SMALL = {"model.channels": 4, "model.stages": (1, 1), "model.order": 9}
 IMAGES = np.random.default_rng(0).normal(size=(2, 8, 8, 3))
 # Convolutions 3 -> 4 -> 8, batch norm on 3, 4 and 8 channels, and a head of 8 -> 10.
 CLASSIC = (9 * 3 * 4 + 4) + (9 * 4 * 8 + 8) + 2 * (3 + 4 + 8) + (8 * 10 + 10)
 
 
 def build(spec, settings):
-    return make_model(load_config(spec, SMALL | settings).model, 10)
+    return make_model(load_config(spec, SMALL | settings).model, [10], on_graph=False)
 
 
 @pytest.mark.parametrize(

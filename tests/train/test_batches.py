@@ -9,7 +9,7 @@ SPLIT = Split(np.arange(10, dtype=np.uint8).reshape(10, 1, 1, 1), np.arange(10))
 
 def labels(steps, seed=0):
     source = batches.Batches(SPLIT, 3, jax.random.key(seed))
-    return [source[step].labels.tolist() for step in steps]
+    return [source[step].targets.tolist() for step in steps]
 
 
 def test_each_epoch_is_a_new_order_without_repeats():
@@ -29,4 +29,4 @@ def test_data_stays_uint8_on_the_device_and_streams_the_same_batches_if_too_larg
     streamed = batches.Batches(SPLIT, 3, jax.random.key(0))[4]
     assert isinstance(resident.inputs, jax.Array) and isinstance(streamed.inputs, np.ndarray)
     np.testing.assert_array_equal(resident.inputs, streamed.inputs, strict=True)
-    assert (resident.inputs.ravel() == resident.labels).all()
+    assert (resident.inputs.ravel() == resident.targets).all()

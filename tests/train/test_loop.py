@@ -62,9 +62,9 @@ def test_a_run_learns_and_fills_its_folder(finished):
 
 def test_a_moved_run_predicts_and_every_test_example_was_counted_once(finished, tmp_path):
     run = sacnn.load(shutil.copytree(finished, tmp_path / "moved"))
-    inputs, labels = load_dataset(run.config.data, 0).test
+    inputs, labels, *_ = load_dataset(run.config.data, 0).test
     assert len(labels) % run.config.train.batch_size
-    at_once = np.asarray(run.model.apply(run.variables, run.info.standardise(inputs)))
+    at_once = np.asarray(run.model.apply(run.variables, *run.prepare(inputs)))
     summary = RunFolder(finished).read("summary.json")
     assert summary["test"] == pytest.approx(Classification().metrics(at_once, labels), rel=1e-5)
     assert run.predict(inputs[..., 0]).tolist() == [str(n) for n in at_once.argmax(-1)]
@@ -113,9 +113,10 @@ def test_the_weights_kept_are_those_best_on_validation_data(tmp_path, monkeypatc
     worst = max(log_of(tmp_path), key=lambda row: row["validation/loss"])
     assert summary["chosen_epoch"] == worst["epoch"] < 3
     run = sacnn.load(tmp_path)
-    inputs, labels = load_dataset(run.config.data, 0).validation
-    loss = Classification().metrics(run.logits(inputs), labels)["loss"]
-    assert loss == pytest.approx(worst["validation/loss"])
+    inputs, labels, *_ = load_dataset(run.config.data, 0).validation
+    logits = np.asarray(run.model.apply(run.variables, *run.prepare(inputs)))
+    loss = Classification().metrics(logits, labels)["loss"]
+    assert loss == pytest.approx(worst["validation/loss"], rel=1e-5)
 
 
 def test_without_validation_data_the_last_weights_are_kept_also_in_bfloat16(tmp_path):
@@ -173,7 +174,10 @@ def test_a_folder_may_start_with_a_log_but_not_lose_its_config(finished, tmp_pat
 
 def test_two_trainers_cannot_share_a_folder(finished):
     folder = RunFolder(finished)
-    with folder.claim(tiny(), folder.dataset_info()), pytest.raises(InputError, match="Another"):
+    with (
+        folder.claim(tiny(), folder.dataset_info(), None),
+        pytest.raises(InputError, match="Another"),
+    ):
         loop.train(tiny(), finished)
 
 

@@ -4,26 +4,26 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from sacnn.data.image_folders import read_image_folders
 from sacnn.errors import InputError
-from tests.data.samples import load, write_files, write_images
+from tests.data.samples import load, raw, write_files, write_images
 
 
 def summary(path):
     """{split: [(class name, pixel value)]}"""
-    splits, names = read_image_folders(path, 4, grey=True)
     return {
-        key: [(names[y], x[0, 0, 0]) for x, y in zip(*split, strict=True)]
-        for key, split in splits.items()
+        key: [(y, x[0, 0, 0]) for x, y in zip(split.inputs, split.targets, strict=True)]
+        for key, split in raw("images", path).splits.items()
     }
 
 
 @pytest.mark.parametrize("wrapper", ["", "download/set/"])
 @pytest.mark.parametrize("archive", [None, "zip", "xztar"])
 def test_splits_in_any_case_with_stray_files(wrapper, archive, tmp_path):
-    names = ["Train/cat/a.png", "Train/dog/images/b.PNG", "TEST/dog/c.jpg", "val/cat/d.png"]
+    names = ["seg_Train/cat/a.png", "seg_Train/dog/images/b.PNG", "TEST/dog/c.jpg", "val/cat/d.png"]
     path = write_images(tmp_path / "data", [wrapper + name for name in names])
-    write_files(path / wrapper, {"README": b"", "Train/cat/._a.png": b"", "Train/Thumbs.db": b""})
+    write_files(
+        path / wrapper, {"README": b"", "seg_Train/cat/._a.png": b"", "seg_Train/Thumbs.db": b""}
+    )
     if archive:
         path = tmp_path / shutil.make_archive(tmp_path / "archive", archive, path)
     assert summary(path) == {
@@ -42,7 +42,7 @@ def test_numbered_classes_are_in_order_and_a_test_split_is_held_out(tmp_path):
     write_images(tmp_path, [f"{name}/{n}.png" for name in ("10", "2") for n in range(5)])
     dataset = load("cifar10", tmp_path)
     assert dataset.info.class_names == ["2", "10"]
-    assert sorted(dataset.test.labels) == [0, 1]
+    assert sorted(dataset.test.targets) == [0, 1]
     assert dataset.train.inputs.shape == (8, 32, 32, 3)
 
 
@@ -72,7 +72,7 @@ def test_any_way_of_saving_a_picture_gives_the_same_pixels(tmp_path):
     exif = Image.Exif()
     exif[0x0112] = 6  # Turn clockwise to view.
     image.rotate(90).save(folder / "on_its_side.png", exif=exif)
-    inputs = read_image_folders(tmp_path, 2, grey=False).splits["train"].inputs
+    inputs = raw("images", tmp_path).splits["train"].inputs
     np.testing.assert_array_equal(inputs, np.broadcast_to(pixels[..., None], (5, 2, 2, 3)))
 
 
@@ -81,9 +81,9 @@ def test_any_way_of_saving_a_picture_gives_the_same_pixels(tmp_path):
     [
         (["a.png", "b.png"], "a.png is not in a class folder"),
         (["train/cat/a.png", "test/b.png"], "test/b.png is not in a class folder"),
-        (["train/cat/a.png", "test/Cat/b.png"], "test class 'Cat' has no training images"),
+        (["train/cat/a.png", "test/Cat/b.png"], "test class 'Cat' has no training examples"),
         (["train/cat/a.png", "extra/cat/b.png"], "outside train, validation and test"),
-        ([f"{s}_set/{c}/a.png" for s in ("training", "test") for c in "xy"], "not clear which"),
+        ([f"fold_{s}/{c}/a.png" for s in (1, 2) for c in "xy"], "not clear which"),
         (["cat/a.png", "cat/b.png"], "at least two classes"),
         ([], "no class folders of images, and none of data_batch_1.bin"),
     ],
@@ -99,3 +99,9 @@ def test_a_damaged_image_is_named(length, tmp_path):
     file.write_bytes(file.read_bytes()[:length])
     with pytest.raises(InputError, match=r"Cannot read dog/b\.png"):
         load("cifar10", tmp_path)
+
+
+def test_mixed_sizes_are_brought_to_a_typical_one(tmp_path):
+    for number, size in enumerate([(10, 30), (12, 12), (500, 400)]):
+        Image.new("RGB", size).save(write_images(tmp_path, ["a/0.png"]) / f"a/{number}1.jpg")
+    assert raw("images", tmp_path).splits["train"].inputs.shape == (4, 10, 10, 3)

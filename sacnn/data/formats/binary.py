@@ -5,8 +5,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from sacnn.data.dataset import Split
-from sacnn.data.labels import check_labels
+from sacnn.data.examples import Split
+from sacnn.data.formats.labels import name_labels
 from sacnn.errors import InputError
 
 Files = Mapping[str, bytes]
@@ -24,24 +24,26 @@ CIFAR100_FILES = {"train": ("train.bin",), "test": ("test.bin",)}
 STL10_FILES = {"train": ("train_X.bin", "train_y.bin"), "test": ("test_X.bin", "test_y.bin")}
 
 
-def read_idx(files: Files, names: tuple[str, ...], classes: int) -> Split:
+def read_idx(files: Files, names: tuple[str, ...], classes: list[str]) -> Split:
     """An IDX file of images [examples, rows, columns], and one of their labels."""
     images, labels = names
     return _pair(_idx(files, images, 3)[..., None], _idx(files, labels, 1), names, classes, first=0)
 
 
-def read_cifar(files: Files, names: tuple[str, ...], classes: int) -> Split:
+def read_cifar(files: Files, names: tuple[str, ...], classes: list[str]) -> Split:
     """Records of a label, then the red, green and blue planes of 32×32, row by row."""
-    label_bytes = 2 if classes == 100 else 1  # CIFAR-100 gives a coarse label, then the fine one.
+    label_bytes = (
+        2 if len(classes) == 100 else 1
+    )  # CIFAR-100 gives a coarse label, then the fine one.
     images, labels = [], []
     for name in names:
         records = _records(files, name, label_bytes + 3 * 32 * 32)
-        labels.append(check_labels(records[:, label_bytes - 1], classes, name))
+        labels.append(name_labels(records[:, label_bytes - 1], classes, name))
         images.append(records[:, label_bytes:].reshape(-1, 3, 32, 32).transpose(0, 2, 3, 1))
-    return Split(np.concatenate(images), np.concatenate(labels))
+    return Split(np.ascontiguousarray(np.concatenate(images)), np.concatenate(labels))
 
 
-def read_stl10(files: Files, names: tuple[str, ...], classes: int) -> Split:
+def read_stl10(files: Files, names: tuple[str, ...], classes: list[str]) -> Split:
     """Three planes of 96×96, column by column, and a file of labels counted from 1."""
     images, labels = names
     planes = _records(files, images, 3 * 96 * 96).reshape(-1, 3, 96, 96)
@@ -72,10 +74,10 @@ def _records(files: Files, name: str, size: int) -> np.ndarray:
 
 
 def _pair(
-    images: np.ndarray, labels: np.ndarray, names: tuple[str, ...], classes: int, first: int
+    images: np.ndarray, labels: np.ndarray, names: tuple[str, ...], classes: list[str], first: int
 ) -> Split:
     if len(images) != len(labels):
         raise InputError(
             f"{names[0]} has {len(images)} images, but {names[1]} has {len(labels)} labels."
         )
-    return Split(images, check_labels(labels, classes, names[1], first))
+    return Split(images, name_labels(labels, classes, names[1], first))

@@ -1,14 +1,13 @@
 """Finds a publisher's files, wherever they are in a folder or an archive."""
 
 import dataclasses
-import gzip
-import io
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from sacnn.data.binary import Files
-from sacnn.data.dataset import Source, Split
-from sacnn.data.files import read_limited, reading, walk
+from sacnn.data.examples import Split
+from sacnn.data.formats.binary import Files
+from sacnn.data.formats.files import walk
+from sacnn.data.formats.labels import numbered
 from sacnn.errors import InputError
 
 
@@ -18,13 +17,13 @@ class Publication:
 
     Attributes:
       splits: each split's file names.
-      read_split: takes the files, one split's names, and the number of classes.
+      read_split: takes the files, one split's names, and the names of the classes.
       archive: the name of the archive that holds the files, if there is one.
       names_file: the file that lists the classes, one a line, if there is one.
     """
 
     splits: Mapping[str, tuple[str, ...]]
-    read_split: Callable[[Files, tuple[str, ...], int], Split]
+    read_split: Callable[[Files, tuple[str, ...], list[str]], Split]
     archive: str | None = None
     names_file: str | None = None
 
@@ -42,30 +41,29 @@ class Publication:
                 archive = path / entry.name
             elif name := wanted.get(_plain(entry.name.name)):
                 data = entry.read()
-                if entry.name.suffix.lower() == ".gz":
-                    with reading(entry.name), gzip.open(io.BytesIO(data)) as stream:
-                        data = read_limited(stream, entry.name)
                 if files.setdefault(name, data) != data:
                     raise InputError(f"{path} holds two different copies of {name}.")
         if archive and not files.keys() >= {*self.required}:
             return self.find(archive)
         return files
 
-    def read(self, path: Path, classes: int) -> Source | None:
-        """The data set, or `None` if `path` holds none of its files."""
+    def read(self, path: Path, classes: int) -> tuple[dict[str, Split], list[str]] | None:
+        """The splits and the class names, or `None` if `path` holds none of its files."""
         files = self.find(path)
         missing = [name for name in self.required if name not in files]
         if missing == self.required:
             return None
         if missing:
-            raise InputError(f"{path} lacks {', '.join(missing)}.")
-        splits = {key: self.read_split(files, names, classes) for key, names in self.splits.items()}
-        if self.names_file not in files:
-            return Source(splits, tuple(map(str, range(classes))))
-        class_names = tuple(files[self.names_file].decode("utf-8-sig", "replace").split())
+            raise InputError(
+                f"{path} lacks {', '.join(missing)}. Give the folder of all the files."
+            )
+        class_names = numbered(classes)
+        if self.names_file in files:
+            class_names = files[self.names_file].decode("utf-8-sig", "replace").split()
         if len(class_names) != classes:
             raise InputError(f"{self.names_file} lists {len(class_names)} classes, not {classes}.")
-        return Source(splits, class_names)
+        splits = {k: self.read_split(files, names, class_names) for k, names in self.splits.items()}
+        return splits, class_names
 
 
 def _plain(name: str) -> str:

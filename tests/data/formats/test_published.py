@@ -7,7 +7,7 @@ import hypothesis
 import hypothesis.strategies as st
 import pytest
 
-from sacnn.data import binary, files
+from sacnn.data.formats import binary, files
 from sacnn.errors import InputError
 from tests.data.samples import PUBLISHED, assert_holds, cifar10, load, mnist, write_files
 
@@ -96,4 +96,7 @@ def test_a_mangled_idx_header_gives_a_message_or_the_right_number_of_pixels(star
     original = contents[names[0]]
     contents[names[0]] = original[:start] + junk + original[start + length :]
     with contextlib.suppress(InputError):
-        assert binary.read_idx(contents, names, 10).inputs.size == len(contents[names[0]]) - 16
+        assert (
+            binary.read_idx(contents, names, list("abcdefghij")).inputs.size
+            == len(contents[names[0]]) - 16
+        )

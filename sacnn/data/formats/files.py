@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import gzip
 import io
 import lzma
 import os
@@ -25,21 +26,48 @@ class Entry(NamedTuple):
     name: PurePosixPath
     open: Callable[[], Any]
 
-    def read(self) -> bytes:
+    @property
+    def suffix(self) -> str:
+        """In lower case, and without any `.gz`."""
+        return PurePosixPath(self.name.name.lower().removesuffix(".gz")).suffix
+
+    @contextlib.contextmanager
+    def stream(self) -> Iterator[Any]:
+        """The open file, unpacked as it is read if it is gzipped."""
         # zipfile reports encryption with RuntimeError, and tarfile a broken link with KeyError.
-        with reading(self.name, RuntimeError, KeyError), self.open() as stream:
-            return read_limited(stream, self.name)
+        with reading(self.name, RuntimeError, KeyError), self.open() as file:
+            yield gzip.open(file) if self.name.suffix.lower() == ".gz" else file  # noqa: SIM115
+
+    def read(self) -> bytes:
+        """All of the file, which may be expanding from a small one into a huge one."""
+        chunks, size = [], 0
+        with self.stream() as stream:
+            while chunk := stream.read(2**20):
+                chunks.append(chunk)
+                size += len(chunk)
+                if size > MAX_FILE_BYTES:
+                    raise InputError(f"{self.name} is over the limit of {MAX_FILE_BYTES:,} bytes.")
+        return b"".join(chunks)
+
+    def text(self, encoding: str) -> str:
+        try:
+            return self.read().decode(encoding).removeprefix("\ufeff")
+        except LookupError:
+            raise InputError(f"data.encoding: there is no encoding {encoding!r}.") from None
+        except UnicodeError:
+            raise InputError(
+                f"{self.name} is not text in the encoding {encoding}. Save it as UTF-8, or name "
+                "its encoding, as in --config.data.encoding=cp1252 or utf-16."
+            ) from None
+
+    def held(self) -> "Entry":
+        """The same file in memory, so that it can be read after the walk has moved on."""
+        name = self.name.with_suffix("") if self.name.suffix.lower() == ".gz" else self.name
+        return Entry(name, functools.partial(io.BytesIO, self.read()))
 
 
-def read_limited(stream: io.BufferedIOBase, name: object) -> bytes:
-    """All of a stream, which may be expanding a small file into a huge one."""
-    chunks, size = [], 0
-    while chunk := stream.read(2**20):
-        chunks.append(chunk)
-        size += len(chunk)
-        if size > MAX_FILE_BYTES:
-            raise InputError(f"{name} is over the limit of {MAX_FILE_BYTES:,} bytes a file.")
-    return b"".join(chunks)
+def single_file(path: Path) -> Entry:
+    return Entry(PurePosixPath(path.name), functools.partial(path.open, "rb"))
 
 
 @contextlib.contextmanager
@@ -55,7 +83,7 @@ def reading(name: object, *errors: type[Exception]) -> Iterator[None]:
 
 
 def walk(path: Path) -> Iterator[Entry]:
-    """The files under a folder, or in a tar or zip archive, other than hidden ones."""
+    """The files in a folder or a tar or zip archive, other than hidden ones; or the one file."""
     with reading(path):
         for entry in _entries(path):
             if not any(_is_hidden(part) for part in entry.name.parts):
@@ -65,6 +93,8 @@ def walk(path: Path) -> Iterator[Entry]:
 def _entries(path: Path) -> Iterator[Entry]:
     if path.is_dir():
         yield from _folder_entries(path, PurePosixPath(), frozenset())
+    elif path.suffix.lower() in (".npz", ".npy"):
+        yield single_file(path)
     elif tarfile.is_tarfile(path):
         with tarfile.open(path) as tar:
             for member in tar:
@@ -77,11 +107,10 @@ def _entries(path: Path) -> Iterator[Entry]:
             for name in archive.namelist():
                 if not name.endswith("/"):
                     yield Entry(PurePosixPath(name), functools.partial(archive.open, name))
+    elif path.name.lower().endswith((".zip", ".tar", ".tgz", ".tar.gz", ".tar.xz", ".tar.bz2")):
+        raise InputError(f"Cannot read {path}: it is not a whole tar or zip archive.")
     else:
-        raise InputError(
-            f"{path} is not a folder, an .npz file or a whole tar or zip archive. "
-            "If it is one of a data set's files, give the folder that holds them."
-        )
+        yield single_file(path)
 
 
 def _open_member(tar: tarfile.TarFile, member: tarfile.TarInfo) -> Any:

@@ -1,0 +1,44 @@
+"""Your own data. The preset says what kind it is; docs/your-data.md has an example of each.
+
+python launch.py --config=custom:table --config.data.path=my.csv --config.data.target=label
+"""
+
+from ml_collections import ConfigDict
+
+from sacnn.config import AUTOMATIC, PAPER, Settings, make_config
+from sacnn.errors import InputError
+
+KINDS: dict[str, Settings] = {
+    "images": {"augment.shift": 2},
+    "text": {"data.neighbours": 16, "augment.drop": 0.3, "model.hidden": 0},
+    "table": {"model.vertex_bias": True},
+    "series": {
+        "data.validation_fraction": 0.125,
+        "model.vertex_bias": True,
+        "model.residual": True,
+    },
+    "skeletons": {
+        "data.neighbours": 3,
+        "augment.rotate": 20.0,
+        "model.channels": 16,
+        "model.stages": (2, 2, 1),
+        "model.pairings": 1,
+        "model.readout": "mean",
+        "model.vertex_bias": True,
+        "model.residual": True,
+    },
+    "arrays": {},
+}
+
+
+def get_config(presets: str = "") -> ConfigDict:
+    config = make_config(
+        dict.fromkeys(AUTOMATIC),
+        presets,
+        **{kind: {"data.name": kind, **settings} for kind, settings in KINDS.items()},
+        paper=PAPER,
+        quick={"train.steps": (300, 1000)},
+    )
+    if sum(preset.strip() in KINDS for preset in presets.split(",")) != 1:
+        raise InputError(f"Name one kind of data after the colon: {', '.join(KINDS)}.")
+    return config

@@ -1,0 +1,31 @@
+"""Merck's METAB activities (Ma et al. 2015): the stand-in for DPP4.
+
+python launch.py --config=configs/metab.py[:quick]
+"""
+
+from ml_collections import ConfigDict
+
+from sacnn.config import PAPER, make_config
+
+
+def get_config(presets: str = "") -> ConfigDict:
+    return make_config(
+        {
+            "data.name": "metab",
+            "data.target": "Act",
+            "data.task": "regression",
+            "data.graph": "correlation",
+            "data.neighbours": 5,
+            "augment.drop": 0.2,
+            "model.channels": 8,
+            "model.stages": (1,),
+            "model.readout": "dense",
+            "model.hidden": 128,
+            "train.batch_size": 32,
+            "train.learning_rate": 0.002,
+            "train.epochs": 15,
+        },
+        presets,
+        paper={**PAPER, "train.epochs": 30},
+        quick={"train.epochs": 5},
+    )

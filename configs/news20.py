@@ -1,0 +1,27 @@
+"""20 Newsgroups (Lang 1995), in Rennie's split by date, without headers, footers or quotes.
+
+python launch.py --config=configs/news20.py[:quick]
+"""
+
+from ml_collections import ConfigDict
+
+from sacnn.config import PAPER, make_config
+
+
+def get_config(presets: str = "") -> ConfigDict:
+    return make_config(
+        {
+            "data.name": "news20",
+            "data.encoding": "latin-1",
+            "data.strip": "headers,footers,quotes",
+            "data.neighbours": 16,
+            "augment.drop": 0.3,
+            "model.channels": 8,
+            "model.stages": (1,),
+            "model.readout": "dense",
+            "train.epochs": 5,
+        },
+        presets,
+        paper={**PAPER, "train.epochs": 10},
+        quick={"data.words": 3000, "train.epochs": 2},
+    )

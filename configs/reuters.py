@@ -1,0 +1,26 @@
+"""R8 (Cardoso-Cachopo 2007): the stories of Reuters-21578 that have one of eight topics.
+
+python launch.py --config=configs/reuters.py[:quick]
+"""
+
+from ml_collections import ConfigDict
+
+from sacnn.config import PAPER, make_config
+
+
+def get_config(presets: str = "") -> ConfigDict:
+    return make_config(
+        {
+            "data.name": "reuters",
+            "data.words": 2000,
+            "data.neighbours": 16,
+            "augment.drop": 0.3,
+            "model.channels": 8,
+            "model.stages": (1,),
+            "model.readout": "dense",
+            "train.epochs": 5,
+        },
+        presets,
+        paper={**PAPER, "train.epochs": 10},
+        quick={"train.epochs": 2},
+    )

@@ -1,0 +1,118 @@
+"""Series of values in time, in an array or in a table with one row a step."""
+
+import warnings
+from typing import NamedTuple
+
+import numpy as np
+
+from sacnn.data.formats import records
+from sacnn.data.formats.files import Entry
+from sacnn.data.formats.labels import match_key, numbered
+from sacnn.data.formats.npz import as_numbers, read_arrays
+from sacnn.data.formats.tables import Table, parse_numbers, read_table
+from sacnn.errors import InputError
+
+_TIME_WORDS = {
+    "",
+    "t",
+    "time",
+    "date",
+    "datetime",
+    "timestamp",
+    "step",
+    "index",
+    "id",
+    "unnamed: 0",
+}
+
+
+class Flows(NamedTuple):
+    """`values` [steps, series, channels] with NaN where missing, and the names of the series."""
+
+    values: np.ndarray
+    names: list[str]
+    notes: tuple[str, ...] = ()
+
+
+def read_flows(entry: Entry, encoding: str, ignore: str) -> Flows:
+    if entry.suffix not in (".npy", ".npz"):
+        table = read_table(entry, encoding, spaces=True)
+        table = table.with_header() if _has_header(table) else table
+        return from_table(records.without_totals(table), ignore)
+    arrays = read_arrays(entry)
+    key = next(iter(arrays)) if len(arrays) == 1 else next(iter({"data", "x"} & {*arrays}), None)
+    if key is None:
+        raise InputError(f"{entry.name} must hold one array, or one called data.")
+    return from_array(arrays[key], str(entry.name))
+
+
+def from_array(array: np.ndarray, where: str) -> Flows:
+    array = as_numbers(array[:, None] if array.ndim == 1 else array, where)
+    if array.ndim > 3:
+        raise InputError(f"{where} must be [steps, series(, channels)]; got shape {array.shape}.")
+    return Flows(np.atleast_3d(array).astype(np.float32), numbered(array.shape[1]))
+
+
+def from_table(table: Table, ignore: str) -> Flows:
+    """Every column is a series, but for those of times, by which the rows are put in order."""
+    ignored = records.ignored_columns(table, ignore) if ignore else []
+    columns = [name for name in table.columns if name not in ignored]
+    times = [n for n in columns if match_key(n) in _TIME_WORDS or not table.is_numeric(n)]
+    if not (names := [name for name in columns if name not in times]):
+        raise InputError(f"{table.source} has no column of numbers.")
+    values = table.matrix(names).astype(np.float32)[..., None]
+    if table.columns == numbered(table.shape[1]):
+        names = numbered(len(names))
+    if not times:
+        return Flows(values, names, ("the rows are taken to be in order of time",))
+
+    moments = _times(table, times)
+    order = np.argsort(moments, kind="stable")
+    gaps = np.diff(moments[order])
+    if (gaps == 0).any():
+        row = order[1:][gaps == 0][0]
+        raise InputError(
+            f"{table.source}, line {table.lines[row]}: the time {table.column(times[0])[row]!r} "
+            "comes twice. Give one row a step and one column a series."
+        )
+    notes = [f"the time is in {times[0]!r}"]
+    if gaps.size and (jumps := np.count_nonzero(gaps > 1.5 * np.median(gaps))):
+        notes.append(f"it jumps ahead in {jumps:,} places, and each row still counts as one step")
+    return Flows(values[order], names, tuple(notes))
+
+
+def _has_header(table: Table) -> bool:
+    first, is_text = parse_numbers(table.cells[0])
+    below, text_below = parse_numbers(table.cells[1:200])
+    if (is_text & ~text_below.all(0)).any() or match_key(table.cells[0, 0]) in _TIME_WORDS:
+        return True
+    # Numbers name the columns if they count them, or are IDs that dwarf the values.
+    counted = np.isin(first[0], (0, 1)) and (np.diff(first) == 1).all()
+    ids = (first % 1 == 0).all() and (first > 10 * np.nanmax(below, initial=0)).all()
+    return len(first) > 1 and len(set(first)) == len(first) and bool(counted or ids)
+
+
+def _times(table: Table, columns: list[str]) -> np.ndarray:
+    """[rows] numbers that grow with time. A date and a time of day may be in two columns."""
+    import pandas as pd
+
+    if not (text := [name for name in columns if not table.is_numeric(name)]):
+        if np.isnan(moments := table.numbers(columns[0])).any():
+            raise table.complaint(int(np.isnan(moments).argmax()), columns[0], "is not a time")
+        return moments
+    cells = pd.Index([" ".join(row).strip() for row in zip(*map(table.column, text), strict=True)])
+    readings = []
+    for options in ({"format": "ISO8601"}, {"dayfirst": False}, {"dayfirst": True}):
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # It remarks on each guess at the format.
+            parsed = pd.to_datetime(cells, errors="coerce", utc=True, **options)
+        if not parsed.hasnans:
+            readings.append(parsed.as_unit("us").asi8)
+            if "format" in options:
+                break
+    if not readings:
+        raise table.complaint(
+            int(parsed.isna().argmax()), text[-1], "is neither a time nor a number"
+        )
+    # If 01/02 could be either, the true reading is the one in which the rows are steady steps.
+    return min(readings, key=lambda moments: np.abs(np.diff(moments)).max(initial=0))

@@ -1,0 +1,45 @@
+"""Checks, matches and orders labels and names."""
+
+import contextlib
+import re
+import unicodedata
+
+import numpy as np
+
+from sacnn.errors import InputError
+
+
+def name_labels(
+    labels: np.ndarray, class_names: list[str], where: object, first: int = 0, advice: str = ""
+) -> np.ndarray:
+    """The class names of labels that are counted from `first`."""
+    last = first + len(class_names) - 1
+    wrong = np.flatnonzero(~np.isin(labels, np.arange(first, last + 1)))
+    if len(wrong):
+        raise InputError(
+            f"{where}: example {wrong[0]} has label {labels[wrong[0]]}, which is out of range; "
+            f"labels must be whole numbers from {first} to {last}. {advice}".strip()
+        )
+    return np.array(class_names, object)[labels.astype(int) - first]
+
+
+def numbered(classes: int) -> list[str]:
+    return [str(number) for number in range(classes)]
+
+
+def tidy(text: str) -> str:
+    """Text without the differences that nobody can see."""
+    return unicodedata.normalize("NFC", text.strip().strip("\0"))
+
+
+def match_key(text: str) -> str:
+    """The same for two spellings of a name or a number: Cat and cat., or 1 and 1.0."""
+    with contextlib.suppress(ValueError):
+        if abs(number := float(text)) < 2**53:
+            return repr(number)
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).rstrip(".\0")
+
+
+def natural_order(name: object) -> tuple[str, str]:
+    """Puts "2" before "10"."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(name)), str(name)

@@ -1,0 +1,140 @@
+"""NumPy's `.npy` and `.npz` files. Pickled arrays are never read."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+
+from sacnn.data.examples import Split, objects
+from sacnn.data.formats.files import Entry, reading, single_file
+from sacnn.data.formats.labels import name_labels
+from sacnn.data.formats.layout import SPLIT_WORDS, split_named
+from sacnn.errors import InputError
+
+CLASS_ADVICE = "The array class_names sets how many classes there are."
+
+
+def read_arrays(entry: Entry, wanted: str = ".*") -> dict[str, np.ndarray]:
+    """The arrays whose names match `wanted`, by lower-case name. That of an `.npy` file is x."""
+    key = "x"
+    with reading(entry.name, MemoryError), entry.stream() as stream:
+        try:
+            file = np.load(stream, allow_pickle=False)
+            if isinstance(file, np.ndarray):
+                return {key: file}
+            arrays = {}
+            for key in file:
+                if re.fullmatch(wanted, key, re.IGNORECASE):
+                    arrays[key.lower()] = file[key]
+            return arrays
+        except ValueError as error:
+            if "Object arrays" in str(error):
+                raise InputError(
+                    f"{entry.name}: {key} holds pickled objects, which are never read. "
+                    "Save it with .astype(str) or .astype(float)."
+                ) from None
+            raise InputError(f"{entry.name} is not a whole file as numpy.savez writes.") from None
+
+
+def read_splits(path: Path) -> tuple[dict[str, Split], list[str]]:
+    """`x_SPLIT`, `y_SPLIT` and any `graph_SPLIT`; and the `class_names`, if there are any."""
+    arrays = read_arrays(single_file(path), r"[xy]|graph|class_names|.*(train|test|val|dev).*")
+    class_names = _as_text(arrays.pop("class_names", np.array([])).ravel()).tolist()
+    found, splits = ", ".join(arrays) or "no such arrays", {}
+    for suffix, split in {"": "train", **{f"_{k}": v for k, v in SPLIT_WORDS.items()}}.items():
+        x, y, graphs = (arrays.pop(field + suffix, None) for field in ("x", "y", "graph"))
+        if x is None and y is None:
+            continue
+        if x is None or y is None:
+            raise InputError(f"{path} needs both x{suffix} and y{suffix}; it holds {found}.")
+        x = as_numbers(x, f"{path}: x{suffix}")
+        y = _targets(y, len(x), class_names, f"{path}: y{suffix}")
+        splits[split] = with_graphs(x, graphs, f"{path}: graph{suffix}")._replace(targets=y)
+    if not splits:
+        raise InputError(f"{path} needs both x_train and y_train; it holds {found}.")
+    for key in arrays:
+        if split_named(key) in ("validation", "test") and split_named(key) not in splits:
+            raise InputError(
+                f"{path} holds {key}, which would be ignored. Name held-out arrays x_test and "
+                "y_test, or x_val and y_val."
+            )
+    if len({split.graphs is None for split in splits.values()}) > 1:
+        raise InputError(f"{path} must have a graph array for every split, or for none.")
+    return splits, class_names
+
+
+def read_inputs(path: Path) -> Split:
+    """The examples to predict for: `x`, else `x_test`, else `x_train`, else the only array."""
+    arrays = read_arrays(single_file(path), r"(?!y_|class_names).*")
+    known = [key for key in ("x", "x_test", "x_train") if key in arrays]
+    if not known and len(arrays) != 1:
+        raise InputError(
+            f"{path} must hold one array, or x or x_test; it holds {', '.join(arrays)}."
+        )
+    key = [*known, *arrays][0]
+    graph = key.replace("x", "graph", 1) if key[0] == "x" else "graph"
+    return with_graphs(
+        as_numbers(arrays[key], f"{path}: {key}"), arrays.get(graph), f"{path}: {graph}"
+    )
+
+
+def as_numbers(array: np.ndarray, where: str) -> np.ndarray:
+    """[examples, ...] in uint8 if it fits, and otherwise in float32."""
+    if array.dtype.kind not in "buif":
+        raise InputError(f"{where} must hold numbers; got {array.dtype}.")
+    if array.ndim < 2 or array.size == 0:
+        raise InputError(f"{where} must be [examples, values, ...], not empty; got {array.shape}.")
+    if array.dtype.kind != "f" and array.min() >= 0 and array.max() <= 255:
+        return array.astype(np.uint8, copy=False)
+    with np.errstate(over="ignore"):
+        array = array.astype(np.float32, copy=False)
+    if (infinite := np.isinf(array).reshape(len(array), -1).any(1)).any():
+        raise InputError(f"{where}: example {infinite.argmax()} holds infinity.")
+    return array
+
+
+def with_graphs(x: np.ndarray, graphs: np.ndarray | None, where: str) -> Split:
+    """Examples with their own adjacency matrices, cut down to the vertices that are real.
+
+    Padding is the last vertices of an example that have no edge, and only zeros or NaN in x.
+    """
+    if graphs is None:
+        return Split(x)
+    if graphs.shape != (expected := (len(x), x.shape[1], x.shape[1])):
+        raise InputError(f"{where} must have shape {expected}; got {graphs.shape}.")
+    if graphs.dtype.kind not in "buif":
+        raise InputError(f"{where} must hold numbers; got {graphs.dtype}.")
+    if not (valid := np.isfinite(graphs) & (graphs >= 0)).all():
+        example, sender, receiver = np.argwhere(~valid)[0]
+        raise InputError(
+            f"{where}: in example {example}, the edge from {sender} to {receiver} has the weight "
+            f"{graphs[example, sender, receiver]:g}. Weights must be finite and not negative."
+        )
+    used = graphs.any(1) | graphs.any(2) | np.nan_to_num(x).reshape(*x.shape[:2], -1).any(2)
+    used[:, 0] = True
+    sizes = x.shape[1] - used[:, ::-1].argmax(1)
+    x = x.astype(np.float32)
+    x[np.arange(x.shape[1]) >= sizes[:, None]] = np.nan  # So that it is left out of the moments.
+    return Split(x, graphs=objects([g[:n, :n] for g, n in zip(graphs, sizes, strict=True)]))
+
+
+def _targets(y: np.ndarray, examples: int, class_names: list[str], where: str) -> np.ndarray:
+    if y.shape[:1] != (examples,) or y.dtype.kind not in "buifSU":
+        raise InputError(
+            f"{where} must have one label for each of {examples} examples; "
+            f"got shape {y.shape} of {y.dtype}."
+        )
+    y = y.ravel() if y.size == examples else y
+    if y.dtype.kind in "SU":
+        return _as_text(y).astype(object)
+    if y.ndim == 2 and np.isin(y, (0, 1)).all() and (y.sum(1) == 1).all():  # One-hot.
+        y = y.argmax(1)
+    if not (finite := np.isfinite(y).reshape(examples, -1).all(1)).all():
+        raise InputError(f"{where}: example {finite.argmin()} has label NaN or infinity.")
+    return name_labels(y, class_names, where, advice=CLASS_ADVICE) if class_names else y
+
+
+def _as_text(array: np.ndarray) -> np.ndarray:
+    return (
+        np.char.decode(array, "utf-8", "replace") if array.dtype.kind == "S" else array.astype(str)
+    )

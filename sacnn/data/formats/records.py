@@ -1,0 +1,99 @@
+"""A table with one example a row: its target column, and the columns that only name the rows."""
+
+import collections
+import re
+
+import numpy as np
+
+from sacnn.data.examples import Split, objects
+from sacnn.data.formats.labels import match_key, tidy
+from sacnn.data.formats.tables import Table, listed, parse_numbers
+from sacnn.errors import InputError
+
+_TARGET_NAMES = ("label", "target", "class", "y", "category")
+_ID_NAME = re.compile(r"(?i:|index|idx|key|uuid|unnamed: 0|(.*[^a-z])?id|id[^a-z].*)|.*[a-z]I[dD]")
+
+
+def with_header(table: Table) -> Table:
+    """`Table.with_header`, after checking that there is one and that no totals follow the rows."""
+    table = table.with_header()
+    values, _ = parse_numbers(objects(table.columns))
+    if np.mean(~np.isnan(values)) > 0.5 and not (np.diff(values[~np.isnan(values)]) > 0).all():
+        raise InputError(f"{table.source} has no header: its first line must name the columns.")
+    return without_totals(table)
+
+
+def without_totals(table: Table) -> Table:
+    """The same table, after checking that its last row is not a spreadsheet's totals."""
+    for name, cell in zip(table.columns, table.cells[-1], strict=True):
+        is_total = match_key(cell).rstrip(":") in ("total", "totals", "grand total", "sum")
+        if is_total and cell not in table.column(name)[:-1]:
+            raise InputError(
+                f"{table.source}, line {table.lines[-1]} is a row of totals. Remove it."
+            )
+    return table
+
+
+def find_target(table: Table, given: str) -> str:
+    for name in [given] if given else _TARGET_NAMES:
+        if given or table.find(name) is not None:
+            table.column(name)
+            return table.columns[table.find(name) or 0]
+    raise InputError(
+        f"Say which column to predict with --config.data.target=NAME. {table.source} has "
+        f"{listed(table.columns)}."
+    )
+
+
+def labelled_rows(table: Table, target: str) -> Split:
+    """The rows that have a target, which is given as text with one spelling for each value."""
+    if table.is_numeric(target):
+        values = table.numbers(target)
+        table, values = table[~np.isnan(values)], values[~np.isnan(values)]
+        _, first, inverse = np.unique(values, return_index=True, return_inverse=True)
+        return Split(table, objects([*map(str.strip, table.column(target)[first])])[inverse])
+
+    labels = objects([*map(tidy, table.column(target))])
+    spellings: dict[str, str] = {}
+    for label in dict.fromkeys(labels.tolist()):
+        usual = spellings.setdefault(match_key(label), label)
+        if usual != label and len(label) > 1:  # The letters a and A may well be two classes.
+            line = table.lines[np.argmax(labels == label)]
+            raise InputError(
+                f"{table.source}, line {line}: the label {label!r} is spelt {usual!r} further up. "
+                "Use one spelling for each class."
+            )
+    return Split(table, labels).take(labels != "")
+
+
+def id_columns(table: Table, candidates: list[str]) -> list[str]:
+    """Those that tell the rows apart and no more, with any that are named as such first."""
+    named, others = [], []
+    for name in candidates:
+        cells = table.column(name)
+        if _ID_NAME.fullmatch(name):
+            if 2 * len(set(cells.tolist())) > len(cells):
+                named.append(name)
+        elif len(cells) >= 10 and _all_differ(cells[:100]) and _all_differ(cells):
+            values, is_text = parse_numbers(cells)
+            row_numbers = np.ptp(values) == len(values) - 1 and (values % 1 == 0).all()
+            if row_numbers or (is_text.any() and not table.is_numeric(name)):
+                others.append(name)
+    return named + others
+
+
+def row_names(table: Table, ids: list[str]) -> np.ndarray:
+    """The cells of the first of these columns that the table has, or else row numbers from 1."""
+    for name in [*ids, *filter(_ID_NAME.fullmatch, table.columns)]:
+        if table.find(name) is not None:
+            return table.column(name)
+    return np.arange(table.shape[0]) + 1
+
+
+def ignored_columns(table: Table, ignore: str) -> list[str]:
+    """The columns that `data.ignore` names."""
+    return [find_target(table, name.strip()) for name in ignore.split(",") if name.strip()]
+
+
+def _all_differ(cells: np.ndarray) -> bool:
+    return len(collections.Counter(cells.tolist())) == len(cells)

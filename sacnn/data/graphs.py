@@ -1,0 +1,79 @@
+"""Finds the graph that `data.graph` asks for, and coarsens graphs for a network."""
+
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+from ml_collections import ConfigDict
+
+from sacnn.data.examples import Source, Split, digest
+from sacnn.data.formats.adjacency import read_graph
+from sacnn.data.formats.files import single_file
+from sacnn.data.kinds import Encoder
+from sacnn.errors import InputError, local_path
+from sacnn.graph import Graph
+from sacnn.graph.builders import METRICS, nearest_neighbours
+from sacnn.graph.graclus import Pyramid, coarsen
+
+RULES = (*METRICS, "position")
+
+
+class SharedGraph(NamedTuple):
+    """An adjacency matrix or `None`; its digest, if it came from a file; and what to say of it."""
+
+    adjacency: Any = None
+    sha256: str = ""
+    notes: tuple[str, ...] = ()
+
+
+def shared_graph(source: Source, encoder: Encoder, train: Split, config: ConfigDict) -> SharedGraph:
+    """The graph in `data.graph`, or else the source's, or else the encoder's usual one."""
+    if train.graphs is not None:
+        if config.graph:
+            raise InputError("Each example has its own graph, so data.graph must be left empty.")
+        return SharedGraph(notes=("each example has its own graph",))
+    choice = config.graph or ("" if source.adjacency is not None else encoder.default_graph)
+    if choice in RULES:
+        points = encoder.points(train.inputs, choice, config)
+        k = min(config.neighbours, len(points) - 1)
+        nodes = nearest_neighbours(
+            points, config.neighbours, choice.replace("position", "euclidean")
+        )
+        note = f"the graph joins each vertex to its {k} nearest by {choice}"
+        return SharedGraph(encoder.spread(nodes, given=False), "", (note,))
+    if choice:
+        if not (path := local_path("data.graph", choice)).is_file():
+            raise InputError(f"data.graph must be a file or one of {', '.join(RULES)}; got {path}.")
+        names = encoder.node_names()
+        given, note = read_graph(single_file(path), names, config, encoder.allows_other_nodes)
+    elif source.adjacency is not None:
+        given, note = source.adjacency
+    else:
+        return SharedGraph()
+    sha256 = digest([given.indptr.astype(int), given.indices.astype(int), given.data])
+    return SharedGraph(encoder.spread(given, given=True), sha256, (note,))
+
+
+def make_pyramid(adjacency: Any, config: ConfigDict, shared: bool = True) -> Pyramid:
+    """One graph for each stage of the network in `config`, the `model` group.
+
+    On a shared graph the numbering is part of the data, so it may break ties.
+    """
+    graph = Graph.from_adjacency(adjacency, break_ties=shared)
+    return coarsen(graph, len(config.stages) - 1, config.pairings, break_ties=shared)
+
+
+def stack_graphs(split: Split, config: ConfigDict) -> Split:
+    """Turns the examples' own adjacency matrices, if any, into one padded stack on the host."""
+    if split.graphs is None or not split.size:
+        return split
+    stack = Pyramid.stack([make_pyramid(matrix, config, shared=False) for matrix in split.graphs])
+    vertices = stack.graphs[0].vertex_mask.shape[-1]
+    inputs = np.ascontiguousarray(split.inputs[:, :vertices])
+    return split._replace(inputs=inputs, graphs=jax.device_get(stack))
+
+
+def largest_neighbourhood(adjacency: Any) -> int:
+    """The most edges into one vertex, with its self loop."""
+    edges = adjacency != 0
+    return int((edges.sum(0) - edges.diagonal()).max()) + 1

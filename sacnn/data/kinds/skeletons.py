@@ -1,0 +1,168 @@
+"""Clips of moving skeletons, as signals on a graph of joints in frames."""
+
+import collections
+import dataclasses
+from collections.abc import Callable, Mapping
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+import numpy as np
+from ml_collections import ConfigDict
+
+from sacnn.data.examples import Source, Split, objects
+from sacnn.data.formats import npz
+from sacnn.data.formats.clips import BODIES, SUFFIXES, Clip, read_clip, resample
+from sacnn.data.formats.files import walk
+from sacnn.data.formats.labels import natural_order, numbered
+from sacnn.data.formats.layout import by_class_folder, in_order, split_named
+from sacnn.data.kinds.encoder import Encoder
+from sacnn.errors import InputError, choose
+from sacnn.graph.builders import Adjacency, skeleton
+
+# Each sensor's bones, as the joint that each joint after the first hangs from.
+PARENTS = {
+    20: ("Kinect v1", (0, 1, 2, 2, 4, 5, 6, 2, 8, 9, 10, 0, 12, 13, 14, 0, 16, 17, 18)),
+    25: (
+        "Kinect v2",
+        (0, 20, 2, 20, 4, 5, 6, 20, 8, 9, 10, 0, 12, 13, 14, 0, 16, 17, 18, 1, 22, 7, 24, 11),
+    ),
+}
+
+_NTU_TRAINING_SUBJECTS = (1, 2, 4, 5, 8, 9, 13, 14, 15, 16, 17, 18, 19, 25, 27, 28, 31, 34, 35, 38)
+Protocols = Mapping[str, Callable[[Clip], bool]]
+"""For each value of `data.split`, whether a clip is for training."""
+NTU: Protocols = {
+    "subject": lambda clip: clip.subject in _NTU_TRAINING_SUBJECTS,
+    "view": lambda clip: clip.view != 1,
+}
+NORTHWESTERN_UCLA: Protocols = {"view": lambda clip: clip.view != 3}
+
+
+@dataclasses.dataclass(frozen=True)
+class Poses(Encoder):
+    """[frames, joints, channels], where each body has the channels x, y, z and "seen"."""
+
+    kind = "poses"
+    frames: int
+    joints: int
+    bodies: int
+
+    @classmethod
+    def fit(cls, train: Split, config: ConfigDict) -> "Poses":
+        frames, joints = train.inputs.shape[1:3]
+        return cls(frames, joints, BODIES if train.inputs[:, :, :, 1:].any() else 1)
+
+    @property
+    def default_graph(self) -> str:
+        return "euclidean"
+
+    def encode(self, inputs: np.ndarray) -> np.ndarray:
+        if inputs.shape[2] != self.joints:
+            raise InputError(f"This run takes {self.joints} joints; got {inputs.shape[2]}.")
+        return inputs[:, :, :, : self.bodies].reshape(*inputs.shape[:3], 4 * self.bodies)
+
+    def read(self, path: Path, config: ConfigDict) -> Split:
+        if path.suffix.lower() == ".npz":
+            return self.accept(npz.read_inputs(path).inputs, config)
+        clips = _read_clips(path, self.frames)
+        return in_order({name: clip.poses for name, clip in clips.items()}, self._stack)
+
+    def accept(self, inputs: Any, config: ConfigDict) -> Split:
+        if not np.iterable(inputs):
+            raise InputError("This run takes a list of clips.")
+        return Split(self._stack(_resample_all(inputs, self.frames)))
+
+    def node_names(self) -> list[str]:
+        return numbered(self.joints)
+
+    def points(self, train: np.ndarray, rule: str, config: ConfigDict) -> np.ndarray:
+        return super().points(train.reshape(-1, *train.shape[2:])[..., :3], rule, config)
+
+    def spread(self, adjacency: Any, given: bool) -> Any:
+        return skeleton(adjacency, self.frames)
+
+    def _stack(self, clips: list[Any]) -> np.ndarray:
+        """A clip that shows nobody still gets its prediction."""
+        nobody = np.zeros((self.frames, self.joints, BODIES, 4), np.float32)
+        return _stack([nobody if poses is None else poses for poses in clips] or [nobody])[
+            : len(clips)
+        ]
+
+
+def read_skeletons(path: Path, config: ConfigDict, protocols: Protocols | None = None) -> Source:
+    """Reads clips that are labelled by their folders, their names or their contents.
+
+    Args:
+      protocols: a published set's ways of splitting its clips.
+    """
+    notes = []
+    if path.suffix.lower() == ".npz":
+        splits, class_names = npz.read_splits(path)
+        for name, split in splits.items():
+            poses = _resample_all(split.inputs, config.frames)
+            shown = np.array([clip is not None for clip in poses])
+            splits[name] = Split(_stack(objects(poses)[shown].tolist()), split.targets[shown])
+    else:
+        found = _read_clips(path, config.frames)
+        if not (clips := {name: clip for name, clip in found.items() if clip.poses is not None}):
+            raise InputError(f"{path} holds no {', '.join(SUFFIXES)} clip that shows a body.")
+        if len(clips) < len(found):
+            notes.append(f"{len(found) - len(clips):,} clips show nobody and are left out")
+        is_training = choose("data.split", config.split, protocols) if protocols else None
+        splits, class_names = _label(clips, path, is_training)
+
+    seen = np.concatenate([split.inputs[:, :, :, 0, 3].ravel() for split in splits.values()])
+    notes.append(f"{np.count_nonzero(seen == 0):,} of {seen.size:,} joints were not seen")
+    bones = None
+    if (joints := next(iter(splits.values())).inputs.shape[2]) in PARENTS:
+        sensor, parents = PARENTS[joints]
+        tree = Adjacency((np.ones(joints - 1), (parents, range(1, joints))), (joints, joints))
+        bones = tree + tree.T, f"the graph is the {sensor} skeleton, joined across time"
+    return Source(splits, Poses.fit, class_names, adjacency=bones, notes=notes)
+
+
+def _read_clips(path: Path, frames: int) -> dict[PurePosixPath, Clip]:
+    return {
+        entry.name: read_clip(entry, frames) for entry in walk(path) if entry.suffix in SUFFIXES
+    }
+
+
+def _label(
+    clips: dict[PurePosixPath, Clip], path: Path, is_training: Callable[[Clip], bool] | None
+) -> tuple[dict[str, Split], list[str]]:
+    """Folders are the classes, unless there is only one, or one a split, or a protocol."""
+    folders = {name.parent.name for name in clips}
+    if not is_training and len(folders) > 1 and not all(map(split_named, folders)):
+        splits, class_names = by_class_folder(clips, path)
+    else:
+        members: dict[str, dict[PurePosixPath, Clip]] = collections.defaultdict(dict)
+        for name, clip in clips.items():
+            if clip.label is None or (is_training and not clip.subject):
+                raise InputError(
+                    f"{path}: {name} has no label. Name it as NTU does, as in "
+                    "S001C001P001R001A001.skeleton, or in a custom run put it in a class folder."
+                )
+            by_protocol = is_training and ("train" if is_training(clip) else "test")
+            members[by_protocol or split_named(name.parent.name) or "train"][name] = clip
+        splits = {key: in_order(chosen) for key, chosen in members.items()}
+        splits = {
+            k: s._replace(targets=objects([c.label for c in s.inputs])) for k, s in splits.items()
+        }
+        class_names = sorted({clip.label or "" for clip in clips.values()}, key=natural_order)
+
+    for key, split in splits.items():
+        subjects = np.array([clip.subject for clip in split.inputs])
+        # Too few people would leave a hold-out far from its intended size.
+        groups = subjects if subjects.all() and len(set(subjects)) >= 5 else None
+        splits[key] = split._replace(inputs=_stack([c.poses for c in split.inputs]), groups=groups)
+    return splits, class_names
+
+
+def _resample_all(clips: Any, frames: int) -> list[Any]:
+    return [resample(clip, frames, f"Clip {number}") for number, clip in enumerate(clips)]
+
+
+def _stack(clips: list[np.ndarray]) -> np.ndarray:
+    if len(joints := sorted({clip.shape[1] for clip in clips})) != 1:
+        raise InputError(f"All clips need the same number of joints; they have {joints}.")
+    return np.stack(clips)

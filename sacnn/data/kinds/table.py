@@ -1,0 +1,164 @@
+"""Tables with one example a row, as signals on a graph of columns."""
+
+import collections
+import dataclasses
+import functools
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+from ml_collections import ConfigDict
+
+from sacnn.data.examples import Source, Split
+from sacnn.data.formats import records
+from sacnn.data.formats.labels import match_key
+from sacnn.data.formats.tables import MISSING, Table, find_tables, from_frame, listed, read_table
+from sacnn.data.kinds.encoder import Encoder
+from sacnn.data.scaling import moments, unit
+from sacnn.errors import InputError
+
+MAX_CATEGORIES = 32
+
+
+@dataclasses.dataclass(frozen=True)
+class Rows(Encoder):
+    """An encoder of a table's rows, whose columns are matched by name.
+
+    Attributes:
+      ids: the columns that name the rows.
+      columns: all the others but the target, in the training file's order.
+    """
+
+    ids: list[str]
+    columns: list[str]
+
+    def read(self, path: Path, config: ConfigDict) -> Split:
+        tables = _read_tables(path, config)
+        return self._named(tables.get("test", tables["train"]))
+
+    def accept(self, inputs: Any, config: ConfigDict) -> Split:
+        return self._named(from_frame(inputs))
+
+    def node_names(self) -> list[str]:
+        return self.columns
+
+    def spread(self, adjacency: Any, given: bool) -> Any:
+        if not given:
+            return adjacency
+        places = {name: place for place, name in enumerate(self.columns)}
+        nodes = [places[name] for name in self.vertex_columns()]
+        return scipy.sparse.csr_array(adjacency)[nodes][:, nodes]
+
+    def vertex_columns(self) -> list[str]:
+        """The column that each vertex comes from."""
+        raise NotImplementedError
+
+    def _named(self, table: Table) -> Split:
+        return Split(table, names=records.row_names(table, self.ids))
+
+
+@dataclasses.dataclass(frozen=True)
+class Columns(Rows):
+    """A vertex for each numeric column, for each gap in one, and for each common category.
+
+    Attributes:
+      numeric: the columns of numbers, which are standardised here, before float32 rounds them.
+      gapped: those of them that had missing values in training.
+      categories: each text column's common values. Any other value has no vertex.
+    """
+
+    kind = "columns"
+    numeric: list[str]
+    mean: list[float]
+    deviation: list[float]
+    gapped: list[str]
+    categories: dict[str, list[str]]
+
+    @classmethod
+    def fit(cls, train: Split, config: ConfigDict, ids: list[str], columns: list[str]) -> "Columns":
+        table, numeric, gapped, categories = train.inputs, {}, [], {}
+        for name in columns:
+            if table.is_numeric(name):
+                values = table.numbers(name)
+                known = values[~np.isnan(values)]
+                if known.size and known.min() < known.max():
+                    numeric[name] = np.ravel(moments(values[:, None]))
+                if 0 < known.size < values.size:
+                    gapped.append(name)
+            else:
+                counts = collections.Counter(_categories(table.column(name)).tolist())
+                common = [value for value, count in counts.most_common(MAX_CATEGORIES) if count > 1]
+                if common and 1 < len(counts) <= max(train.size / 2, 10):
+                    categories[name] = sorted(common)
+        if not (numeric or gapped or categories):
+            raise InputError(
+                f"{table.source} has no column to learn from: all are constant or IDs."
+            )
+        mean, deviation = np.reshape([*numeric.values()], (-1, 2)).T.tolist()
+        return cls(ids, columns, [*numeric], mean, deviation, gapped, categories)
+
+    def encode(self, inputs: Table) -> np.ndarray:
+        parts = [np.isnan(inputs.numbers(name))[:, None] for name in self.gapped]
+        if self.numeric:
+            values = (inputs.matrix(self.numeric) - self.mean) / unit(self.deviation)
+            parts.insert(0, np.nan_to_num(values).clip(-1e6, 1e6))
+        for name, common in self.categories.items():
+            parts.append(_categories(inputs.column(name))[:, None] == np.array(common, object))
+        return np.concatenate(parts, axis=1, dtype=np.float32)[..., None]
+
+    def vertex_columns(self) -> list[str]:
+        repeated = [name for name, common in self.categories.items() for _ in common]
+        return self.numeric + self.gapped + repeated
+
+    def notes(self) -> list[str]:
+        used = set(self.vertex_columns())
+        notes = [
+            f"{len(self.numeric):,} columns are numbers, and {len(self.categories)} categories"
+        ]
+        if self.gapped:
+            notes.append(f"values are missing in {listed(self.gapped)}")
+        if unused := [name for name in self.columns if name not in used]:
+            notes.append(f"left out as constant, or as text that seldom repeats: {listed(unused)}")
+        return notes
+
+
+def _categories(cells: np.ndarray) -> np.ndarray:
+    keys = {cell: match_key(cell) for cell in set(cells.tolist())}
+    keys = {cell: "" if key in MISSING - {"none", "na"} else key for cell, key in keys.items()}
+    return np.array([keys[cell] for cell in cells.tolist()], object)
+
+
+def read_rows(path: Path, config: ConfigDict, fit: Callable[..., Rows] = Columns.fit) -> Source:
+    """Reads one table, or one for each split."""
+    tables = _read_tables(path, config)
+    first = tables["train"]
+    target = records.find_target(first, config.target)
+    left_out = {target, *records.ignored_columns(first, config.ignore)}
+    ids = records.id_columns(first, [name for name in first.columns if name not in left_out])
+    columns = [name for name in first.columns if name not in left_out and name not in ids]
+    notes = [f"the target is {target!r}"]
+    if ids:
+        notes.append(f"left out as IDs: {listed(ids)}")
+
+    splits = {}
+    for name, table in tables.items():
+        if name == "test" and table.find(target) is None:
+            notes.append(f"{table.source} has no target, so test rows are held out instead")
+            continue
+        splits[name] = records.labelled_rows(table, target)
+        if unlabelled := table.shape[0] - splits[name].size:
+            notes.append(f"{unlabelled:,} rows of {table.source} have no target and are left out")
+    fit = functools.partial(fit, ids=ids, columns=columns)
+    return Source(splits, fit, settings={"data.target": target}, notes=notes)
+
+
+def _read_tables(path: Path, config: ConfigDict) -> dict[str, Table]:
+    # Merck's archive holds fifteen data sets, each under its name.
+    if not (entries := find_tables(path, prefer=config.name.replace("table", ""))):
+        raise InputError(f"{path} holds no CSV file.")
+    return {
+        split: records.with_header(read_table(entry, config.encoding))
+        for split, entry in entries.items()
+    }

@@ -1,0 +1,62 @@
+import numpy as np
+import pytest
+
+from sacnn.errors import InputError
+from tests.data.samples import custom, raw, write_text
+
+STEPS = np.arange(100.0)
+
+
+def test_no_target_crosses_a_split_and_nothing_is_fitted_past_the_training_period(tmp_path):
+    np.save(tmp_path / "flows.npy", np.stack([STEPS, -STEPS], 1))
+    dataset = custom("series", tmp_path, history=4, horizon=3, validation_fraction=0.125)
+    splits = dataset.train, dataset.validation, dataset.test
+    targets = [dataset.info.targets.restore(split.targets)[:, 0].round() for split in splits]
+    assert [(t.min(), t.max()) for t in targets] == [(4, 67), (68, 78), (79, 99)]
+    for split, target in zip(splits, targets, strict=True):
+        np.testing.assert_array_equal(split.inputs[:, 0], target[:, :1] + np.arange(-4, 0))
+    assert dataset.info.mean[0][0] == dataset.train.inputs[:, 0, 0].mean()
+
+
+def test_files_beside_each_other_are_channels_and_a_graph(tmp_path):
+    np.savez(tmp_path / "inflow.npz", np.stack([STEPS] * 4, 1))
+    np.savez(tmp_path / "outflow.npz", np.stack([-STEPS] * 4, 1))
+    write_text(tmp_path / "W_adj.csv", "0,3\n")
+    dataset = custom("series", tmp_path, history=2)
+    assert dataset.train.inputs[1, 0].tolist() == [1, -1, 2, -2]
+    assert np.argwhere(dataset.adjacency.toarray()).tolist() == [[0, 3], [3, 0]]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1,10\n2,\n3,0\n4,40\n",
+        "0,1\n1,10\n2,NA\n3,0\n4,40\n",
+        "773869,767541\n1,10\n2,\n3,0\n4,40\n",
+        "Step;a;b\n0;1;10\n1;2;\n2;3;0\n3;4;40\n",
+        "when,a,b\n2024-01-04,4,40\n2024-01-03,3,0\n2024-01-01,1,10\n2024-01-02,2,\n",
+        "when,a,b\n30/01/2024,1,10\n31/01/2024,2,\n01/02/2024,3,0\n02/02/2024,4,40\n",
+        ",5,7\n1/1/24 23:00,1,10\n1/2/24 0:00,2,\n1/2/24 1:00,3,0\n1/2/24 2:00,4,40\n",
+    ],
+)
+def test_rows_are_put_in_order_and_gaps_are_filled_only_in_the_inputs(text, tmp_path):
+    path = write_text(tmp_path / "series.csv", text)
+    inputs, targets, *_ = raw("series", path, history=1).splits["train"]
+    assert inputs[..., 0].tolist() == [[1, 10], [2, 10], [3, 0]]
+    np.testing.assert_array_equal(targets[..., 0], [[2, np.nan], [3, 0], [4, 40]])
+    targets = raw("series", path, history=1, zero_is_missing=True).splits["train"].targets
+    assert np.isnan(targets[1, 1])
+
+
+@pytest.mark.parametrize(
+    "text, settings, message",
+    [
+        ("date,a\n2024-01-01,1\n2024-01-01,2\n", {}, "line 3.*comes twice"),
+        ("city,a\nOslo,1\nRome,2\n", {}, "'Oslo' is neither a time nor a number"),
+        ("a,b\n1,2\n3,4\n", {}, "2 steps.*too few"),
+        ("a,b\n1,2\n3,4\n", {"history": 1, "target": "c"}, "must be one of 'a', 'b'"),
+    ],
+)
+def test_mistakes_are_named(text, settings, message, tmp_path):
+    with pytest.raises(InputError, match=message):
+        raw("series", write_text(tmp_path / "series.csv", text), **settings)

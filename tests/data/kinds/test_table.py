@@ -1,0 +1,77 @@
+import numpy as np
+import pytest
+
+from sacnn.errors import InputError
+from tests.data.samples import custom, load, write_text
+
+HEADER = "PersonId,row,name,same,height,colour,label\n"
+ROWS = [
+    f"{7 * n:03},{n},p{n},1,{'' if n == 3 else n % 4},"
+    f"{['red', 'Blue'][n % 2]},{['no', 'NA'][n < 6]}\n"
+    for n in range(12)
+]
+
+
+def write(folder, train=None, test=None):
+    write_text(folder / "train.csv", train or HEADER + "".join(ROWS))
+    write_text(folder / "test.csv", test or "LABEL,Colour,height\nno,blue,100\nNA,green,\n")
+    return folder
+
+
+def test_columns_are_sorted_out_and_matched_by_name(tmp_path):
+    dataset = custom("table", write(tmp_path))
+    encoder = dataset.info.encoder
+    assert encoder.ids == ["PersonId", "row", "name"]
+    assert encoder.vertex_columns() == ["height", "height", "colour", "colour"]
+    assert dataset.info.class_names == ["NA", "no"]
+    heights = [n % 4 for n in range(12) if n != 3]
+    expected = [[(100 - np.mean(heights)) / np.std(heights), 0, 1, 0], [0, 1, 0, 0]]
+    np.testing.assert_allclose(dataset.test.inputs[..., 0], expected, rtol=1e-6)
+    assert dataset.test.targets.tolist() == [1, 0]
+
+
+def test_a_graph_of_columns_reaches_each_of_their_vertices(tmp_path):
+    graph = write_text(tmp_path / "edges.csv", "source,target\nheight,colour\nsame,height\n")
+    adjacency = custom("table", write(tmp_path / "data"), graph=graph).adjacency
+    assert adjacency.toarray().tolist() == [[0, 0, 1, 1]] * 2 + [[1, 1, 0, 0]] * 2
+
+
+def test_unlabelled_rows_and_an_unlabelled_test_file_are_left_out(tmp_path):
+    train = HEADER + "".join(ROWS) + "999,12,q,1,2,red,\n"
+    dataset = custom("table", write(tmp_path, train, "height,colour\n1,red\n"))
+    assert (dataset.train.size, dataset.test.size) == (10, 2)
+    assert sum("no target" in note for note in dataset.notes) == 2
+
+
+def test_numbered_labels_keep_their_spelling(tmp_path):
+    rows = "".join(f"{n % 5},{['01', '02', '2.0'][n % 3]}\n" for n in range(12))
+    dataset = custom("table", write_text(tmp_path / "t.csv", "x,y\n" + rows))
+    assert dataset.info.class_names == ["01", "02"]
+
+
+@pytest.mark.parametrize(
+    "old, new, settings, message",
+    [
+        ("label", "outcome", {}, "Say which column.*'outcome'"),
+        ("", "", {"target": "lable"}, "no column 'lable'"),
+        ("1,3,Blue,no", "1,3,Blue,No", {}, "'No' is spelt 'no'"),
+        ("p4,1,0", "p4,1,#DIV/0!", {}, "line 6, column 'height'.*data.ignore"),
+        ("", "", {"ignore": "height, colour"}, "no column to learn from"),
+        ("", "", {"task": "regression"}, "Regression needs numbers"),
+    ],
+)
+def test_mistakes_are_named(old, new, settings, message, tmp_path):
+    write(tmp_path, (HEADER + "".join(ROWS)).replace(old, new))
+    with pytest.raises(InputError, match=message):
+        custom("table", tmp_path, **settings)
+
+
+def test_mercks_files_have_different_descriptors_and_share_a_folder(tmp_path):
+    rows = "".join(f"M_{n},{n / 7},{n % 3 + 1},{int(n < 19)},1\n" for n in range(30))
+    write_text(tmp_path / "DPP4_training_disguised.csv", "MOLECULE,Act,D_1,D_2,D_3\n" + rows)
+    write_text(tmp_path / "DPP4_test_disguised.csv", "MOLECULE,Act,D_3,D_9\nM_99,5,7,2\n")
+    write_text(tmp_path / "CB1_training_disguised.csv", "other")
+    dataset = load("dpp4", tmp_path)
+    assert dataset.info.encoder.kept == ["D_1", "D_3"]
+    np.testing.assert_allclose(dataset.test.inputs.ravel(), np.log([1, 8]), rtol=1e-6)
+    np.testing.assert_allclose(dataset.info.targets.restore(dataset.test.targets), [[5]], 1e-6)

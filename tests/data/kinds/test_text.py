@@ -1,0 +1,87 @@
+import numpy as np
+import pytest
+import scipy.sparse
+from sklearn.feature_extraction.text import TfidfVectorizer
+
+from sacnn.errors import InputError
+from tests.data.samples import custom, load, raw, write_text
+
+TRAIN = [("pets", "cat cat dog"), ("food", '"rice, beans'), ("pets", "dog CAT"), ("food", "rice")]
+TEST = [("pets", "cat zebra rice rice"), ("food", "")]
+
+
+def write_r8(folder):
+    for split, rows in {"train": TRAIN, "test": TEST}.items():
+        write_text(folder / f"r8-{split}-all-terms.txt", "".join(f"{a}\t{b}\n" for a, b in rows))
+    return folder
+
+
+def test_documents_are_sparse_tf_idf_fitted_on_the_training_text(tmp_path):
+    dataset = load("reuters", write_r8(tmp_path))
+    reference = TfidfVectorizer(sublinear_tf=True).fit(text for _, text in TRAIN)
+    assert dataset.info.encoder.vocabulary == ["beans", "cat", "dog", "rice"]
+    assert scipy.sparse.issparse(dataset.train.inputs)
+    expected = reference.transform(text for _, text in TEST).toarray()
+    np.testing.assert_allclose(dataset.test.batch([0, 1]).inputs[..., 0], expected, rtol=1e-6)
+    assert dataset.test.targets.tolist() == [1, 0]
+
+
+def test_words_that_occur_together_are_neighbours(tmp_path):
+    adjacency = load("reuters", write_r8(tmp_path), neighbours=1).adjacency
+    assert adjacency.toarray().argmax(0).tolist() == [3, 2, 1, 0]
+
+
+@pytest.mark.parametrize("form", ["text", "glove", "binary"])
+def test_a_users_word_vectors_make_the_graph(form, tmp_path):
+    vectors = {"Cat": [1, 0], "rice": [1, 0.1], "beans": [0, 1], "zebra": [5, 5]}
+    if form == "binary":
+        lines = [f"{word} ".encode() + np.float32(v).tobytes() for word, v in vectors.items()]
+    else:
+        lines = [f"{word} {x} {y}".encode() for word, (x, y) in vectors.items()]
+    path = tmp_path / ("vectors.bin" if form == "binary" else "vectors.vec")
+    path.write_bytes(b"\n".join([b"4 2"] * (form != "glove") + lines))
+    dataset = load("reuters", write_r8(tmp_path / "data"), neighbours=1, embeddings=path)
+    assert np.argwhere(dataset.adjacency.toarray()).tolist() == [[1, 3], [3, 0], [3, 1]]
+
+
+def test_newsgroups_are_latin_1_and_lose_headers_footers_and_quotes(tmp_path):
+    message = "From: someone\n\n> quoted\ncafé opinion\n--\nsignature"
+    for name in ("train/a/1", "train/b/2", "test/a/3"):
+        write_text(tmp_path / f"20news-bydate-{name}", message, "latin-1")
+    assert load("news20", tmp_path).info.encoder.vocabulary == ["café", "opinion"]
+    with pytest.raises(InputError, match=r"data\.encoding"):
+        custom("text", tmp_path)
+
+
+def test_r8_is_picked_from_the_sgml(tmp_path):
+    def story(number, split, topics, flag="YES"):
+        return (
+            f'<REUTERS TOPICS="{flag}" LEWISSPLIT="{split}" NEWID="{number}">\n<TOPICS>'
+            + "".join(f"<D>{topic}</D>" for topic in topics.split())
+            + f"</TOPICS><PLACES><D>usa</D></PLACES><TEXT>&#2;<TITLE>title{number} &lt;AB></TITLE>"
+            "<DATELINE>place</DATELINE><BODY>body</BODY></TEXT></REUTERS>\n"
+        )
+
+    kept = story(1, "TRAIN", "earn") + story(2, "TRAIN", "acq") + story(3, "TEST", "acq")
+    others = story(4, "TRAIN", "acq earn") + story(5, "TRAIN", "cocoa")
+    others += story(6, "NOT-USED", "acq") + story(7, "TRAIN", "acq", "NO")
+    path = write_text(tmp_path / "reut2-000.sgm", kept + others)
+    dataset = load("reuters", tmp_path)
+    assert dataset.info.encoder.vocabulary == ["ab", "body", "title1", "title2"]
+    assert (dataset.train.targets.tolist(), dataset.test.targets.tolist()) == ([1, 0], [0])
+    with pytest.raises(InputError, match="damaged"):
+        load("reuters", write_text(path, kept[:-20]))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'id,Review,label\n1,"good, and\nlong",up\n2,bad one,down\n3,so good,up\n',
+        'review;mood\n"good, and\nlong";up\nbad one;down\nso good;up\n',
+        'up\t"good, and\nlong"\ndown\tbad one\nup\tso good\n',
+    ],
+)
+def test_the_text_and_the_label_are_found_in_a_table(text, tmp_path):
+    inputs, targets, *_ = raw("text", write_text(tmp_path / "t.csv", text)).splits["train"]
+    assert inputs.tolist() == ["good, and\nlong", "bad one", "so good"]
+    assert targets.tolist() == ["up", "down", "up"]
