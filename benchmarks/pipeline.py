@@ -29,8 +29,8 @@ from sacnn.train.checkpoints import Checkpoints
 from sacnn.train.loop import Trainer
 from sacnn.train.sizing import settle
 
-CONFIG = flags.DEFINE_string("config", None, "The config to time.")
-PATH = flags.DEFINE_string("path", None, "Its data.")
+CONFIG = flags.DEFINE_string("config", "", "The config to time.")
+PATH = flags.DEFINE_string("path", "", "Its data.")
 COPIES = flags.DEFINE_list("copies", ["1", "10"], "How many times to repeat the examples.")
 STEPS = flags.DEFINE_integer("steps", 20, "Timed steps, from which an epoch is scaled up.")
 

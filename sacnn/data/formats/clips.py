@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sacnn.data.formats.files import Entry, reading
+from sacnn.data.formats.labels import tidy
 from sacnn.data.formats.npz import read_arrays
 from sacnn.errors import InputError
 
@@ -49,7 +50,7 @@ def read_clip(entry: Entry, frames: int) -> Clip:
     matches = (re.match(naming, entry.name.name, re.IGNORECASE) for naming in _NAMINGS)
     named = next((match.groupdict() for match in matches if match), {})
     poses = resample(positions, frames, entry.name)
-    label = named.get("action") if label is None else str(label).strip()
+    label = named.get("action") if label is None else tidy(str(label))
     return Clip(poses, label, int(named.get("subject", 0)), int(named.get("view", 0)))
 
 

@@ -1,15 +1,15 @@
 """Series of values in time, in an array or in a table with one row a step."""
 
-import warnings
 from typing import NamedTuple
 
 import numpy as np
 
 from sacnn.data.formats import records
+from sacnn.data.formats.dates import date_formats, to_days
 from sacnn.data.formats.files import Entry
 from sacnn.data.formats.labels import match_key, numbered
 from sacnn.data.formats.npz import as_numbers, read_arrays
-from sacnn.data.formats.tables import Table, parse_numbers, read_table
+from sacnn.data.formats.tables import Table, listed, parse_numbers, read_table
 from sacnn.errors import InputError
 
 _TIME_WORDS = {
@@ -57,14 +57,22 @@ def from_table(table: Table, ignore: str) -> Flows:
     """Every column is a series, but for those of times, by which the rows are put in order."""
     ignored = records.ignored_columns(table, ignore) if ignore else []
     columns = [name for name in table.columns if name not in ignored]
-    times = [n for n in columns if match_key(n) in _TIME_WORDS or not table.is_numeric(n)]
-    if not (names := [name for name in columns if name not in times]):
+    text = [name for name in columns if not table.is_numeric(name)]
+    times = [name for name in text if date_formats(table.column(name))]
+    counters = [name for name in columns if match_key(name) in _TIME_WORDS and name not in text]
+    notes = (
+        [f"left out as text: {listed(words)}"]
+        if (words := [n for n in text if n not in times])
+        else []
+    )
+    times += counters
+    if not (names := [name for name in columns if name not in text + counters]):
         raise InputError(f"{table.source} has no column of numbers.")
     values = table.matrix(names).astype(np.float32)[..., None]
     if table.columns == numbered(table.shape[1]):
         names = numbered(len(names))
     if not times:
-        return Flows(values, names, ("the rows are taken to be in order of time",))
+        return Flows(values, names, (*notes, "the rows are taken to be in order of time"))
 
     moments = _times(table, times)
     order = np.argsort(moments, kind="stable")
@@ -75,7 +83,7 @@ def from_table(table: Table, ignore: str) -> Flows:
             f"{table.source}, line {table.lines[row]}: the time {table.column(times[0])[row]!r} "
             "comes twice. Give one row a step and one column a series."
         )
-    notes = [f"the time is in {times[0]!r}"]
+    notes.append(f"the time is in {times[0]!r}")
     if gaps.size and (jumps := np.count_nonzero(gaps > 1.5 * np.median(gaps))):
         notes.append(f"it jumps ahead in {jumps:,} places, and each row still counts as one step")
     return Flows(values[order], names, tuple(notes))
@@ -94,25 +102,13 @@ def _has_header(table: Table) -> bool:
 
 def _times(table: Table, columns: list[str]) -> np.ndarray:
     """[rows] numbers that grow with time. A date and a time of day may be in two columns."""
-    import pandas as pd
-
-    if not (text := [name for name in columns if not table.is_numeric(name)]):
-        if np.isnan(moments := table.numbers(columns[0])).any():
-            raise table.complaint(int(np.isnan(moments).argmax()), columns[0], "is not a time")
-        return moments
-    cells = pd.Index([" ".join(row).strip() for row in zip(*map(table.column, text), strict=True)])
-    readings = []
-    for options in ({"format": "ISO8601"}, {"dayfirst": False}, {"dayfirst": True}):
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # It remarks on each guess at the format.
-            parsed = pd.to_datetime(cells, errors="coerce", utc=True, **options)
-        if not parsed.hasnans:
-            readings.append(parsed.as_unit("us").asi8)
-            if "format" in options:
-                break
-    if not readings:
-        raise table.complaint(
-            int(parsed.isna().argmax()), text[-1], "is neither a time nor a number"
-        )
-    # If 01/02 could be either, the true reading is the one in which the rows are steady steps.
-    return min(readings, key=lambda moments: np.abs(np.diff(moments)).max(initial=0))
+    dated = {name: forms for name in columns if (forms := date_formats(table.column(name)))}
+    parts = {} if dated else {columns[0]: table.numbers(columns[0])}
+    for name, forms in dated.items():
+        # If 01/02 could be either, the true reading is the one in which the rows are steady steps.
+        readings = (to_days(table.column(name), form) for form in forms)
+        parts[name] = min(readings, key=lambda days: np.abs(np.diff(days)).max(initial=0))
+    for name, values in parts.items():
+        if np.isnan(values).any():
+            raise table.complaint(int(np.isnan(values).argmax()), name, "is not a time")
+    return np.sum([*parts.values()], axis=0)

@@ -6,6 +6,7 @@ import re
 import numpy as np
 
 from sacnn.data.examples import Split, objects
+from sacnn.data.formats.dates import date_formats
 from sacnn.data.formats.labels import match_key, tidy
 from sacnn.data.formats.tables import Table, listed, parse_numbers
 from sacnn.errors import InputError
@@ -77,7 +78,8 @@ def id_columns(table: Table, candidates: list[str]) -> list[str]:
         elif len(cells) >= 10 and _all_differ(cells[:100]) and _all_differ(cells):
             values, is_text = parse_numbers(cells)
             row_numbers = np.ptp(values) == len(values) - 1 and (values % 1 == 0).all()
-            if row_numbers or (is_text.any() and not table.is_numeric(name)):
+            is_words = is_text.any() and not table.is_numeric(name) and not date_formats(cells)
+            if row_numbers or is_words:
                 others.append(name)
     return named + others
 

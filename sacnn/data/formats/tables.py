@@ -146,7 +146,7 @@ def read_table(entry: Entry, encoding: str, spaces: bool = False, plain: bool = 
 
     Args:
       spaces: whether spaces may separate the cells, as in a file of numbers.
-      plain: whether cells are separated by tabs and never quoted.
+      plain: whether quotes between tabs are just text, unless the file starts with one.
     """
     text = entry.text(encoding)
     first_line = re.search(r"[^\r\n]*\S[^\r\n]*", text)
@@ -156,7 +156,7 @@ def read_table(entry: Entry, encoding: str, spaces: bool = False, plain: bool = 
         separator = " "
     csv.field_size_limit(MAX_FILE_BYTES - 1)
     dialect: dict[str, Any] = {"delimiter": separator, "skipinitialspace": True, "strict": True}
-    if plain:
+    if plain and separator == "\t" and not text.startswith('"'):
         dialect = {"delimiter": "\t", "quoting": csv.QUOTE_NONE}
     reader = csv.reader(io.StringIO(text, newline=""), **dialect)
     rows, lines, line = [], [], 1

@@ -26,8 +26,9 @@ class Descriptors(Rows):
     def fit(
         cls, train: Split, config: ConfigDict, ids: list[str], columns: list[str]
     ) -> "Descriptors":
-        molecules = (_counts(train.inputs, columns) > 0).sum(0)
-        kept = [name for name, n in zip(columns, molecules, strict=True) if n >= MIN_MOLECULES]
+        counted = list(filter(train.inputs[:50].is_numeric, columns))
+        molecules = (_counts(train.inputs, counted) > 0).sum(0)
+        kept = [name for name, n in zip(counted, molecules, strict=True) if n >= MIN_MOLECULES]
         if not kept:
             raise InputError(f"No descriptor is present in {MIN_MOLECULES} training molecules.")
         return cls(ids, columns, kept)

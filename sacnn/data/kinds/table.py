@@ -13,10 +13,11 @@ from ml_collections import ConfigDict
 
 from sacnn.data.examples import Source, Split
 from sacnn.data.formats import records
+from sacnn.data.formats.dates import date_formats, to_days
 from sacnn.data.formats.labels import match_key
 from sacnn.data.formats.tables import MISSING, Table, find_tables, from_frame, listed, read_table
 from sacnn.data.kinds.encoder import Encoder
-from sacnn.data.scaling import moments, unit
+from sacnn.data.scaling import moments
 from sacnn.errors import InputError
 
 MAX_CATEGORIES = 32
@@ -65,6 +66,7 @@ class Columns(Rows):
 
     Attributes:
       numeric: the columns of numbers, which are standardised here, before float32 rounds them.
+      dates: the formats of those of them that hold dates, which count as days.
       gapped: those of them that had missing values in training.
       categories: each text column's common values. Any other value has no vertex.
     """
@@ -73,15 +75,17 @@ class Columns(Rows):
     numeric: list[str]
     mean: list[float]
     deviation: list[float]
+    dates: dict[str, str]
     gapped: list[str]
     categories: dict[str, list[str]]
 
     @classmethod
     def fit(cls, train: Split, config: ConfigDict, ids: list[str], columns: list[str]) -> "Columns":
         table, numeric, gapped, categories = train.inputs, {}, [], {}
+        dates = {name: form for name in columns if (form := _date_format(table, name))}
         for name in columns:
-            if table.is_numeric(name):
-                values = table.numbers(name)
+            if name in dates or table.is_numeric(name):
+                values = _values(table, name, dates)
                 known = values[~np.isnan(values)]
                 if known.size and known.min() < known.max():
                     numeric[name] = np.ravel(moments(values[:, None]))
@@ -97,13 +101,15 @@ class Columns(Rows):
                 f"{table.source} has no column to learn from: all are constant or IDs."
             )
         mean, deviation = np.reshape([*numeric.values()], (-1, 2)).T.tolist()
-        return cls(ids, columns, [*numeric], mean, deviation, gapped, categories)
+        return cls(ids, columns, [*numeric], mean, deviation, dates, gapped, categories)
 
     def encode(self, inputs: Table) -> np.ndarray:
-        parts = [np.isnan(inputs.numbers(name))[:, None] for name in self.gapped]
-        if self.numeric:
-            values = (inputs.matrix(self.numeric) - self.mean) / unit(self.deviation)
-            parts.insert(0, np.nan_to_num(values).clip(-1e6, 1e6))
+        values = {name: _values(inputs, name, self.dates) for name in self.numeric + self.gapped}
+        parts = [
+            np.nan_to_num((values[name][:, None] - mean) / deviation).clip(-1e6, 1e6)
+            for name, mean, deviation in zip(self.numeric, self.mean, self.deviation, strict=True)
+        ]
+        parts += [np.isnan(values[name])[:, None] for name in self.gapped]
         for name, common in self.categories.items():
             parts.append(_categories(inputs.column(name))[:, None] == np.array(common, object))
         return np.concatenate(parts, axis=1, dtype=np.float32)[..., None]
@@ -115,13 +121,32 @@ class Columns(Rows):
     def notes(self) -> list[str]:
         used = set(self.vertex_columns())
         notes = [
-            f"{len(self.numeric):,} columns are numbers, and {len(self.categories)} categories"
+            f"{len(self.numeric):,} columns are numbers or dates, and {len(self.categories)} categories"
         ]
         if self.gapped:
             notes.append(f"values are missing in {listed(self.gapped)}")
         if unused := [name for name in self.columns if name not in used]:
-            notes.append(f"left out as constant, or as text that seldom repeats: {listed(unused)}")
+            notes.append(f"left out as constant or as text that seldom repeats: {listed(unused)}")
         return notes
+
+
+def _date_format(table: Table, name: str) -> str | None:
+    if len(forms := date_formats(table.column(name))) > 1:
+        raise InputError(
+            f"{table.source}, column {name!r}: nothing shows whether the day or the month comes "
+            "first. Write dates as 2024-01-31, or name the column in data.ignore."
+        )
+    return forms[0] if forms else None
+
+
+def _values(table: Table, name: str, dates: dict[str, str]) -> np.ndarray:
+    if name not in dates:
+        return table.numbers(name)
+    days = to_days(table.column(name), dates[name])
+    for row in np.flatnonzero(np.isnan(days)):
+        if table.column(name)[row].strip().lower() not in MISSING:
+            raise table.complaint(row, name, f"is not a date in the format {dates[name]}")
+    return days
 
 
 def _categories(cells: np.ndarray) -> np.ndarray:

@@ -12,6 +12,7 @@ from ml_collections import ConfigDict
 from sacnn.data.examples import Source, Split, objects
 from sacnn.data.formats import records, reuters
 from sacnn.data.formats.files import Entry, single_file, walk
+from sacnn.data.formats.labels import match_key
 from sacnn.data.formats.layout import by_class_folder, in_order
 from sacnn.data.formats.tables import Table, find_tables, is_table, read_table
 from sacnn.data.formats.word_vectors import read_word_vectors
@@ -19,6 +20,7 @@ from sacnn.data.kinds.encoder import Encoder
 from sacnn.errors import InputError, choose, local_path
 
 EMBEDDING_SIZE = 100
+_UNNAMED = ("0", "1")
 _SUFFIXES = ("", ".txt", ".text", ".md", ".eml")
 
 
@@ -68,9 +70,7 @@ class Words(Encoder):
         if not (tables := find_tables(path)):
             return Split(objects([]))
         table = read_table(tables.get("test", tables["train"]), config.encoding)
-        if config.text == "1":  # The training files had no header.
-            return Split(table.cells[:, -1])
-        table = records.with_header(table)
+        table = _below_any_header(table, config.text in _UNNAMED)
         column = table.columns[0] if table.shape[1] == 1 else config.text or _longest(table)
         ids = records.id_columns(table, [name for name in table.columns if name != column])
         return Split(table.column(column), names=records.row_names(table, ids))
@@ -132,10 +132,7 @@ def read_text(path: Path, config: ConfigDict) -> Source:
     splits, target, text = {}, config.target, config.text
     for name, entry in tables.items():
         table = read_table(entry, config.encoding, plain=entry.suffix == ".txt")
-        if text == "1" or (not target and _lacks_header(table)):
-            target, text = "0", "1"
-        else:
-            table = records.with_header(table)
+        table = _below_any_header(table, text in _UNNAMED or (not target and _lacks_header(table)))
         if not target and table.shape[1] == 2:
             (target,) = set(table.columns) - {text or _longest(table)}
         target = records.find_target(table, target)
@@ -182,7 +179,16 @@ def _read_documents(path: Path, config: ConfigDict) -> dict[PurePosixPath, str]:
 
 def _lacks_header(table: Table) -> bool:
     """Whether it is label and text from the first line on. A header would not be a label too."""
-    return table.shape[1] == 2 and table.cells[0, 0] in table.cells[1:, 0]
+    if table.shape[1] != 2:
+        return False
+    first, *others = table.column("1" if _longest(table) == "0" else "0")
+    return match_key(first) in map(match_key, set(others))
+
+
+def _below_any_header(table: Table, lacks_header: bool) -> Table:
+    """Without a header the columns are 0 and 1, which is also what pandas calls them."""
+    is_numbered = table.cells[0].tolist() == table.columns
+    return table if lacks_header and not is_numbered else records.with_header(table)
 
 
 def _longest(table: Table, other_than: str | None = None) -> str:

@@ -33,6 +33,8 @@ def test_files_beside_each_other_are_channels_and_a_graph(tmp_path):
         "1,10\n2,\n3,0\n4,40\n",
         "0,1\n1,10\n2,NA\n3,0\n4,40\n",
         "773869,767541\n1,10\n2,\n3,0\n4,40\n",
+        "day,time,a,b,note\n1 Jan 2024,23:00,1,10,x\n2 Jan 2024,01:00,3,0,x\n"
+        "2 Jan 2024,00:00,2,,x\n2 Jan 2024,02:00,4,40,x\n",
         "Step;a;b\n0;1;10\n1;2;\n2;3;0\n3;4;40\n",
         "when,a,b\n2024-01-04,4,40\n2024-01-03,3,0\n2024-01-01,1,10\n2024-01-02,2,\n",
         "when,a,b\n30/01/2024,1,10\n31/01/2024,2,\n01/02/2024,3,0\n02/02/2024,4,40\n",
@@ -52,7 +54,7 @@ def test_rows_are_put_in_order_and_gaps_are_filled_only_in_the_inputs(text, tmp_
     "text, settings, message",
     [
         ("date,a\n2024-01-01,1\n2024-01-01,2\n", {}, "line 3.*comes twice"),
-        ("city,a\nOslo,1\nRome,2\n", {}, "'Oslo' is neither a time nor a number"),
+        ("on,a\n2024-01-01,1\n2024-01-02,2\nsoon,3\n", {}, "'soon' is not a time"),
         ("a,b\n1,2\n3,4\n", {}, "2 steps.*too few"),
         ("a,b\n1,2\n3,4\n", {"history": 1, "target": "c"}, "must be one of 'a', 'b'"),
     ],

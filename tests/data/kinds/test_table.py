@@ -43,6 +43,20 @@ def test_unlabelled_rows_and_an_unlabelled_test_file_are_left_out(tmp_path):
     assert sum("no target" in note for note in dataset.notes) == 2
 
 
+@pytest.mark.parametrize("form", ["2024-03-{:02}", "{}/03/2024", "3/{}/24", "{} Mar 2024", "453{}"])
+def test_dates_count_as_days(form, tmp_path):
+    days = np.arange(10, 30, 2)
+    rows = "when,y\n" + "".join(f"{form.format(day)},{day % 4}\n" for day in days)
+    inputs = custom("table", write(tmp_path, rows, rows)).test.inputs
+    np.testing.assert_allclose(inputs.ravel(), (days - days.mean()) / days.std(), atol=1e-5)
+
+
+def test_a_date_that_could_be_two_is_refused(tmp_path):
+    rows = "when,y\n" + "".join(f"0{day}/03/2024,{day % 2}\n" for day in range(1, 9))
+    with pytest.raises(InputError, match="day or the month"):
+        custom("table", write(tmp_path, rows, rows))
+
+
 def test_numbered_labels_keep_their_spelling(tmp_path):
     rows = "".join(f"{n % 5},{['01', '02', '2.0'][n % 3]}\n" for n in range(12))
     dataset = custom("table", write_text(tmp_path / "t.csv", "x,y\n" + rows))

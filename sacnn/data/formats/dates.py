@@ -1,0 +1,44 @@
+"""Dates and times in the cells of a table."""
+
+import re
+import warnings
+
+import numpy as np
+
+_DATE = re.compile(
+    r"\d+[-/.]\d+[-/.]\d+|\d{4}-\d\d$|\d+:\d\d|[a-z]{3}.*\b\d{4}\b|\d+-[a-z]{3}-\d", re.I
+)
+# The forms that pandas does not guess: a year of two digits, and a time of day.
+_SHORT = [
+    date + time
+    for date in ("%m/%d/%y", "%d/%m/%y", "%d.%m.%y", "%d-%b-%y")
+    for time in ("", " %H:%M", " %H:%M:%S")
+] + ["%H:%M", "%H:%M:%S"]
+
+
+def date_formats(cells: np.ndarray) -> list[str]:
+    """The formats that read most of these cells: none if they are not dates, and two if nothing
+    shows whether the day or the month comes first."""
+    cells = np.array(
+        [cell for cell in map(str.strip, dict.fromkeys(cells.tolist())) if cell], object
+    )
+    if not (first := next(filter(_DATE.search, cells[:3]), None)) or len(first) > 40:
+        return []
+    from pandas.tseries.api import guess_datetime_format
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # It remarks on each guess.
+        guesses = {guess_datetime_format(first, dayfirst) for dayfirst in (False, True)} - {None}
+    if re.match(r"\d{4}-\d", first):
+        guesses = {"ISO8601"}
+    forms = sorted(form for form in guesses or _SHORT if not form.startswith("%Y/%d"))
+    read = [np.mean(~np.isnan(to_days(cells, form))) for form in forms]
+    return [form for form, share in zip(forms, read, strict=True) if 0.5 < share == max(read)]
+
+
+def to_days(cells: np.ndarray, form: str) -> np.ndarray:
+    """Days since 1970, with NaN for a cell that is not a date of this format."""
+    import pandas as pd
+
+    times = pd.to_datetime(pd.Index(cells).str.strip(), format=form, errors="coerce", utc=True)
+    return np.asarray((times - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1))
