@@ -31,7 +31,7 @@ def test_the_readmes_first_run(tmp_path):
     (folder,) = (tmp_path / "runs").iterdir()
     summary = json.loads((folder / "summary.json").read_text())
     assert summary["test"]["accuracy"] >= 0.97
-    first_lines = "\n".join(result.stdout.splitlines()[:5])
+    first_lines = "\n".join(result.stdout.splitlines()[:6])
     for fact in ("digits", "4 convolutions", "anchored", f"{summary['parameters']:,}", "Device"):
         assert fact in first_lines
     assert str(folder) in result.stdout.splitlines()[-1]

@@ -88,6 +88,8 @@ def make_dataset(source: Source, config: ConfigDict, seed: int) -> Dataset:
         raise InputError(
             f"{config.path} holds no training examples, only {', '.join(source.splits)}."
         )
+    if not source.splits["train"].size:
+        raise InputError(f"{config.path} holds no example that has a target.")
     class_names = find_classes(source, config.task)
     train, *held_out = split_source(source, class_names, config, seed)
 
@@ -113,6 +115,9 @@ def make_dataset(source: Source, config: ConfigDict, seed: int) -> Dataset:
     train = Split(rows.inputs, targets.standardise(train.targets), graphs=train.graphs)
     validation, test = map(info.encode, held_out)
     notes = [*source.notes, *encoder.notes(), *graph.notes]
+    if "test" not in source.splits and not source.steps:
+        whole = " (whole groups)" * (source.splits["train"].groups is not None)
+        notes.append(f"the files have no labelled test split, so one is held out{whole}")
     return Dataset(info, train, validation, test, graph.adjacency, source.settings, notes)
 
 

@@ -44,11 +44,12 @@ def make_splits(
 
 def _held_out(split: Split, count: int, stratify: bool) -> np.ndarray:
     """[examples] true on about `count` of them."""
-    if split.groups is None or len(groups := np.unique(split.groups)) < 2:
+    groups, sizes = np.unique([] if split.groups is None else split.groups, return_counts=True)
+    if len(groups) < 2:
         return np.isin(np.arange(split.size), _shuffle(split, stratify, _HOLD_OUT_SEED)[:count])
-    groups = np.random.default_rng(_HOLD_OUT_SEED).permutation(groups)
-    sizes = np.cumsum([np.sum(split.groups == group) for group in groups[:-1]])
-    return np.isin(split.groups, groups[: np.abs(sizes - count).argmin() + 1])
+    order = np.random.default_rng(_HOLD_OUT_SEED).permutation(len(groups))
+    taken = np.abs(np.cumsum(sizes[order[:-1]]) - count).argmin() + 1
+    return np.isin(split.groups, groups[order[:taken]])
 
 
 def _shuffle(split: Split, stratify: bool, seed: int) -> np.ndarray:

@@ -86,7 +86,7 @@ def find_classes(source: Source, task: str) -> list[str]:
                 f"The target has {len(values):,} different labels in {len(raw):,} examples, such "
                 f"as {_text(values[0])!r}, which is too many to learn. Is data.target right?"
             )
-        names = sorted(map(_text, values), key=natural_order)
+        names = sorted(map(_text, values.tolist()), key=natural_order)
     if len(set(raw.tolist())) < 2:
         raise InputError("Training needs examples of at least two classes.")
     return names

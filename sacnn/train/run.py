@@ -1,6 +1,7 @@
 """A trained network, opened from its run folder."""
 
 import os
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -49,7 +50,10 @@ class Run:
                 f"A trained run keeps its {fixed[0]}. Only {' and '.join(_CHANGEABLE)} may change."
             )
         update(self.config, overrides)
-        on_graph = self.pyramid is not None or self.info.encoder.kind != "images"
+        encoder = self.info.encoder
+        on_graph = bool(encoder.default_graph or self.config.data.graph)
+        if on_graph and self.pyramid is None and not encoder.has_own_graphs:
+            raise InputError(f"{folder.path} has lost its graph.npz.")
         self.model = make_model(self.config.model, self.info.targets.shape, on_graph)
         if not folder.checkpoints.exists():
             raise InputError(f"{folder.path} has no checkpoints folder, which holds the weights.")
@@ -76,7 +80,7 @@ class Run:
             probabilities = scipy.special.softmax(outputs.astype(np.float64), axis=-1).T
             return {
                 "id": names,
-                "prediction": np.array(classes)[outputs.argmax(-1)],
+                "prediction": _labels(classes)[outputs.argmax(-1)],
                 **{f"probability_{c}": p for c, p in zip(classes, probabilities, strict=True)},
             }
         names, values = self.info.encoder.rows(names, self.info.targets.restore(outputs))
@@ -130,6 +134,12 @@ class Run:
         if not (finite := np.isfinite(outputs).reshape(split.size, -1).all(1)).all():
             raise InputError(f"Input {finite.argmin() + 1} is too large: the network overflows.")
         return outputs
+
+
+def _labels(class_names: list[str]) -> np.ndarray:
+    """Whole numbers if they are written as such, so that they compare with the user's own."""
+    are_numbers = all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", name) for name in class_names)
+    return np.array(class_names).astype(int if are_numbers else str)
 
 
 def load(workdir: str | os.PathLike[str], overrides: Mapping[str, Any] | None = None) -> Run:

@@ -67,7 +67,7 @@ def test_a_moved_run_predicts_and_every_test_example_was_counted_once(finished, 
     at_once = np.asarray(run.model.apply(run.variables, *run.prepare(inputs)))
     summary = RunFolder(finished).read("summary.json")
     assert summary["test"] == pytest.approx(Classification().metrics(at_once, labels), rel=1e-5)
-    assert run.predict(inputs[..., 0]).tolist() == [str(n) for n in at_once.argmax(-1)]
+    assert run.predict(inputs[..., 0]).tolist() == at_once.argmax(-1).tolist()
     with pytest.raises(InputError, match="shape"):
         run.predict(inputs[:, :4])
     with pytest.raises(InputError, match="different scales"):

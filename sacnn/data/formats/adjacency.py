@@ -1,5 +1,6 @@
 """A graph in a file: an adjacency matrix or an edge list, with or without a header."""
 
+import dataclasses
 import io
 import re
 from typing import Any
@@ -14,6 +15,7 @@ from sacnn.data.formats.tables import Table, parse_numbers, read_table
 from sacnn.errors import InputError
 from sacnn.graph.builders import Adjacency
 
+_INDEX_NAMES = ("", "id", "index", "unnamed: 0")
 _ROLES = {
     **dict.fromkeys(("source", "src", "from", "sender", "senders", "origin"), 0),
     **dict.fromkeys(("target", "dst", "to", "receiver", "receivers", "destination"), 1),
@@ -37,9 +39,13 @@ def read_graph(
         table = read_table(entry, config.encoding, spaces=True)
         matrix = _as_matrix(table, names)
     if matrix is not None:
+        if "adj" not in entry.name.name.lower():
+            _refuse_distances(entry.name.name, entry.name)
         return _checked(matrix, names, entry), f"the graph is the adjacency matrix in {entry.name}"
 
     assert table is not None
+    if table.shape[1] > 2 and match_key(table.cells[0, 0]) in _INDEX_NAMES:
+        table = dataclasses.replace(table, columns=table.columns[:-1], cells=table.cells[:, 1:])
     if table.shape[1] not in (2, 3) and not _roles(table):
         raise InputError(
             f"{entry.name} has {table.shape[0]} rows of {table.shape[1]} cells. The data needs an "
@@ -120,19 +126,18 @@ def _edge_list(table: Table, names: list[str], skip_unknown: bool) -> Any:
     by_name = {match_key(name): number for number, name in enumerate(names)}
     roles, first = _roles(table), table.cells[0]
     is_text = parse_numbers(first)[1]
-    if roles or is_text[2:].any() or (is_text.all() and not {*map(match_key, first)} & {*by_name}):
-        table = table[1:]
+    names_nothing = not {*map(match_key, first)} & {*by_name}
+    # pandas numbers the columns, which shows only if the vertices have names.
+    is_numbered = first.tolist() == table.columns and parse_numbers(table.cells[1:2])[1].any()
+    has_header = roles or is_text[2:].any() or (names_nothing and (is_text.all() or is_numbered))
     rest = [column for column in table.columns if column not in roles.values()]
     columns = [roles.get(role) or rest.pop(0) for role in range(min(table.shape[1], 3))]
-    if not table.shape[0]:
+    if not (table := table[1:] if has_header else table).shape[0]:
         raise InputError(f"{table.source} lists no edges.")
     if len(columns) == 3 and 2 not in roles and table.shape[1] > 3:
         raise InputError(f"{table.source} has several more columns. Name one of them weight.")
-    if roles and len(columns) == 3 and re.search("dist|cost|length", first[int(columns[2])], re.I):
-        raise InputError(
-            f"{table.source}: {first[int(columns[2])]!r} grows as vertices get further apart, but "
-            "a weight must shrink. Give its inverse as weight, or leave the column out."
-        )
+    if has_header and len(columns) == 3:
+        _refuse_distances(first[int(columns[2])], table.source)
 
     cells = np.stack([table.column(column) for column in columns[:2]])
     keys = {cell: match_key(cell) for cell in set(cells.ravel().tolist())}
@@ -154,6 +159,14 @@ def _edge_list(table: Table, names: list[str], skip_unknown: bool) -> Any:
         line = table.lines[kept][differs.argmax()]
         raise InputError(f"{table.source}, line {line}: this edge has another weight further up.")
     return scipy.sparse.coo_array((weights[once], tuple(ends[:, once])), (len(names),) * 2)
+
+
+def _refuse_distances(name: str, source: object) -> None:
+    if re.search("distance|cost|length|(?<![a-z])dist(?![a-z])", name, re.IGNORECASE):
+        raise InputError(
+            f"{source}: {name!r} grows as vertices get further apart, but a weight must shrink. "
+            "Give its inverse under another name, or list the edges alone."
+        )
 
 
 def _checked(matrix: Any, names: list[str], entry: Entry) -> Adjacency:

@@ -49,7 +49,7 @@ def read_clip(entry: Entry, frames: int) -> Clip:
             positions, label = fields.get("skeletons"), fields.get("label")
     matches = (re.match(naming, entry.name.name, re.IGNORECASE) for naming in _NAMINGS)
     named = next((match.groupdict() for match in matches if match), {})
-    poses = resample(positions, frames, entry.name)
+    poses = resample(positions, frames, entry.name, tracked=entry.suffix == ".skeleton")
     label = named.get("action") if label is None else tidy(str(label))
     return Clip(poses, label, int(named.get("subject", 0)), int(named.get("view", 0)))
 
@@ -104,12 +104,13 @@ def parse_skeleton(text: str, name: object) -> np.ndarray:
     return positions
 
 
-def resample(positions: Any, frames: int, name: object) -> np.ndarray | None:
+def resample(positions: Any, frames: int, name: object, tracked: bool = False) -> np.ndarray | None:
     """Evenly spaced frames of the two bodies that move most, about where the first one starts.
 
     Args:
       positions: [frames, joints, 2 or 3] or [frames, bodies, joints, 2 or 3]. A joint that is
         NaN, or zero on every axis, was not seen.
+      tracked: whether the bodies are a sensor's IDs, of which there can be many.
 
     Returns:
       [frames, joints, 2, 4]: x, y, z and 1, or four zeros for a joint that was not seen.
@@ -125,6 +126,11 @@ def resample(positions: Any, frames: int, name: object) -> np.ndarray | None:
     if positions.ndim not in (3, 4) or positions.shape[-1] not in (2, 3):
         raise InputError(f"{name} must hold skeletons {shapes}; got shape {positions.shape}.")
     positions = positions.reshape(len(positions), -1, *positions.shape[-2:])
+    if positions.shape[1] > 6 and not tracked:
+        raise InputError(
+            f"{name} has the shape {positions.shape}, and so over six bodies. "
+            "If it is a batch of clips, give it as x in an .npz file."
+        )
     seen = np.isfinite(positions).all(-1, keepdims=True) & positions.any(-1, keepdims=True)
     if not seen.any():
         return None

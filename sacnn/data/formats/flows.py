@@ -1,5 +1,6 @@
 """Series of values in time, in an array or in a table with one row a step."""
 
+import re
 from typing import NamedTuple
 
 import numpy as np
@@ -12,18 +13,10 @@ from sacnn.data.formats.npz import as_numbers, read_arrays
 from sacnn.data.formats.tables import Table, listed, parse_numbers, read_table
 from sacnn.errors import InputError
 
-_TIME_WORDS = {
-    "",
-    "t",
-    "time",
-    "date",
-    "datetime",
-    "timestamp",
-    "step",
-    "index",
-    "id",
-    "unnamed: 0",
-}
+_TIME_NAMES = {"", "time", "date", "datetime", "timestamp", "step", "unnamed: 0"}
+_CALENDAR = {"year", "quarter", "month", "week", "weekday", "day", "hour", "minute", "second"}
+# T may be a temperature, so these name the time only in a column that runs one way.
+_TIME_WORDS = _TIME_NAMES | _CALENDAR | {"t", "index", "id", "epoch", "frame", "period"}
 
 
 class Flows(NamedTuple):
@@ -34,11 +27,13 @@ class Flows(NamedTuple):
     notes: tuple[str, ...] = ()
 
 
-def read_flows(entry: Entry, encoding: str, ignore: str) -> Flows:
+def read_flows(entry: Entry, encoding: str, ignore: str, strict: bool) -> Flows:
+    """Reads a file, without the columns in `ignore`, which must exist if `strict`."""
     if entry.suffix not in (".npy", ".npz"):
         table = read_table(entry, encoding, spaces=True)
         table = table.with_header() if _has_header(table) else table
-        return from_table(records.without_totals(table), ignore)
+        ignored = records.ignored_columns(table, ignore, strict)
+        return from_table(records.without_totals(table), ignored)
     arrays = read_arrays(entry)
     key = next(iter(arrays)) if len(arrays) == 1 else next(iter({"data", "x"} & {*arrays}), None)
     if key is None:
@@ -53,24 +48,25 @@ def from_array(array: np.ndarray, where: str) -> Flows:
     return Flows(np.atleast_3d(array).astype(np.float32), numbered(array.shape[1]))
 
 
-def from_table(table: Table, ignore: str) -> Flows:
-    """Every column is a series, but for those of times, by which the rows are put in order."""
-    ignored = records.ignored_columns(table, ignore) if ignore else []
+def from_table(table: Table, ignored: list[str]) -> Flows:
+    """Every column of numbers is a series, but for times, by which the rows are put in order."""
     columns = [name for name in table.columns if name not in ignored]
     text = [name for name in columns if not table.is_numeric(name)]
-    times = [name for name in text if date_formats(table.column(name))]
-    counters = [name for name in columns if match_key(name) in _TIME_WORDS and name not in text]
-    notes = (
-        [f"left out as text: {listed(words)}"]
-        if (words := [n for n in text if n not in times])
-        else []
+    dates = [name for name in text if date_formats(table.column(name))]
+    clocks = [name for name in columns if name not in text and _is_clock(table, name)]
+    others = {*text, *clocks, *(name for name in columns if match_key(name) in _CALENDAR)}
+    if not (names := [name for name in columns if name not in others]):
+        raise InputError(f"{table.source} has no column of numbers, other than times.")
+    values, times, notes = (
+        table.matrix(names).astype(np.float32)[..., None],
+        dates or clocks[:1],
+        [],
     )
-    times += counters
-    if not (names := [name for name in columns if name not in text + counters]):
-        raise InputError(f"{table.source} has no column of numbers.")
-    values = table.matrix(names).astype(np.float32)[..., None]
+    if left_out := [name for name in columns if name in others and name not in times]:
+        notes.append(f"left out as text or times: {listed(left_out)}")
     if table.columns == numbered(table.shape[1]):
         names = numbered(len(names))
+        notes.append("no header names the series, so they are numbered from 0")
     if not times:
         return Flows(values, names, (*notes, "the rows are taken to be in order of time"))
 
@@ -89,14 +85,30 @@ def from_table(table: Table, ignore: str) -> Flows:
     return Flows(values[order], names, tuple(notes))
 
 
+def _is_clock(table: Table, name: str) -> bool:
+    if match_key(name) in _TIME_NAMES:
+        return True
+    if not _TIME_WORDS & set(re.findall("[a-z]+", name.lower())):
+        return False
+    steps = np.diff(table.numbers(name))
+    return bool((steps > 0).all() or (steps < 0).all())
+
+
 def _has_header(table: Table) -> bool:
     first, is_text = parse_numbers(table.cells[0])
     below, text_below = parse_numbers(table.cells[1:200])
-    if (is_text & ~text_below.all(0)).any() or match_key(table.cells[0, 0]) in _TIME_WORDS:
+    has_index = not table.cells[0, 0].strip() and all(table.cells[1:200, 0])
+    if (
+        has_index
+        or (is_text & ~text_below.all(0)).any()
+        or match_key(table.cells[0, 0]) in _TIME_WORDS - {""}
+    ):
         return True
-    # Numbers name the columns if they count them, or are IDs that dwarf the values.
+    # Numbers name the columns if they count them, or are IDs that are sorted or dwarf the values.
     counted = np.isin(first[0], (0, 1)) and (np.diff(first) == 1).all()
-    ids = (first % 1 == 0).all() and (first > 10 * np.nanmax(below, initial=0)).all()
+    rising = np.diff(np.vstack([first, below[:20]])).min(1, initial=np.inf) > 0
+    is_sorted = len(first) > 4 and rising[0] and not rising[1:].any()
+    ids = (first % 1 == 0).all() and (is_sorted or (first > 10 * np.nanmax(below, initial=0)).all())
     return len(first) > 1 and len(set(first)) == len(first) and bool(counted or ids)
 
 

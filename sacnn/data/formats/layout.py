@@ -60,6 +60,8 @@ def _sort_into_classes(
     ):
         depth += 1
     folders = {name: name.parts[depth:-1] for name in names}
+    for name, inside in folders.items():  # Unzipping often makes seg_train/seg_train.
+        folders[name] = inside[1:] if len(inside) > 2 and inside[0] == inside[1] else inside
     distinct = sorted(set(folders.values()) - {()})
     # "train" is also a vehicle: as a split, it holds folders or has only other splits beside it.
     has_splits = any(split_named(top) == "train" and rest for top, *rest in distinct) or (
@@ -69,6 +71,7 @@ def _sort_into_classes(
     if not has_splits:
         _refuse_unknown_splits(distinct, path)
 
+    labelled = {splits[top] for top, *rest in distinct if rest}
     classes: dict[str, dict[PurePosixPath, str]] = collections.defaultdict(dict)
     for name, inside in folders.items():
         split: str | None = "train"
@@ -76,6 +79,8 @@ def _sort_into_classes(
             split, inside = splits[inside[0]], inside[1:]
         if split is None:
             raise InputError(f"{path}: {name} is outside train, validation and test.")
+        if split == "test" and not inside and "test" not in labelled and "train" in labelled:
+            continue  # A competition's test files, which are for predicting.
         if not inside:
             raise InputError(f"{path}: {name} is not in a class folder, so it has no label.")
         classes[split][name] = tidy(inside[0])

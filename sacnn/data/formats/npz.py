@@ -49,6 +49,8 @@ def read_splits(path: Path) -> tuple[dict[str, Split], list[str]]:
             raise InputError(f"{path} needs both x{suffix} and y{suffix}; it holds {found}.")
         x = as_numbers(x, f"{path}: x{suffix}")
         y = _targets(y, len(x), class_names, f"{path}: y{suffix}")
+        if graphs is not None and y.ndim > 2:
+            raise InputError(f"{path}: with a graph for each example, y cannot be for each vertex.")
         splits[split] = with_graphs(x, graphs, f"{path}: graph{suffix}")._replace(targets=y)
     if not splits:
         raise InputError(f"{path} needs both x_train and y_train; it holds {found}.")
@@ -64,9 +66,10 @@ def read_splits(path: Path) -> tuple[dict[str, Split], list[str]]:
 
 
 def read_inputs(path: Path) -> Split:
-    """The examples to predict for: `x`, else `x_test`, else `x_train`, else the only array."""
+    """The examples to predict for: `x`, else `x_test`, else the only array."""
     arrays = read_arrays(single_file(path), r"(?!y_|class_names).*")
-    known = [key for key in ("x", "x_test", "x_train") if key in arrays]
+    known: list[str] = [key for key in ("x", "x_test") if key in arrays]
+    known = known or ["x_train"] * (arrays.keys() == {"x_train", "graph_train"})
     if not known and len(arrays) != 1:
         raise InputError(
             f"{path} must hold one array, or x or x_test; it holds {', '.join(arrays)}."

@@ -1,6 +1,5 @@
 """A table with one example a row: its target column, and the columns that only name the rows."""
 
-import collections
 import re
 
 import numpy as np
@@ -8,9 +7,10 @@ import numpy as np
 from sacnn.data.examples import Split, objects
 from sacnn.data.formats.dates import date_formats
 from sacnn.data.formats.labels import match_key, tidy
-from sacnn.data.formats.tables import Table, listed, parse_numbers
+from sacnn.data.formats.tables import MISSING, Table, listed, parse_numbers
 from sacnn.errors import InputError
 
+MIN_GROUPS = 20
 _TARGET_NAMES = ("label", "target", "class", "y", "category")
 _ID_NAME = re.compile(r"(?i:|index|idx|key|uuid|unnamed: 0|(.*[^a-z])?id|id[^a-z].*)|.*[a-z]I[dD]")
 
@@ -28,7 +28,7 @@ def without_totals(table: Table) -> Table:
     """The same table, after checking that its last row is not a spreadsheet's totals."""
     for name, cell in zip(table.columns, table.cells[-1], strict=True):
         is_total = match_key(cell).rstrip(":") in ("total", "totals", "grand total", "sum")
-        if is_total and cell not in table.column(name)[:-1]:
+        if is_total and table.shape[0] > 2 and cell not in table.column(name)[:-1]:
             raise InputError(
                 f"{table.source}, line {table.lines[-1]} is a row of totals. Remove it."
             )
@@ -46,17 +46,23 @@ def find_target(table: Table, given: str) -> str:
     )
 
 
-def labelled_rows(table: Table, target: str) -> Split:
+def labelled_rows(table: Table, target: str, task: str) -> Split:
     """The rows that have a target, which is given as text with one spelling for each value."""
-    if table.is_numeric(target):
+    is_clean = not parse_numbers(table.column(target))[1].any()
+    if table.is_numeric(target) and (is_clean or task != "classification"):
         values = table.numbers(target)
         table, values = table[~np.isnan(values)], values[~np.isnan(values)]
         _, first, inverse = np.unique(values, return_index=True, return_inverse=True)
         return Split(table, objects([*map(str.strip, table.column(target)[first])])[inverse])
 
     labels = objects([*map(tidy, table.column(target))])
+    distinct = dict.fromkeys(labels.tolist())
+    # "None" is a common answer, and among codes such as EU, NA is North America.
+    are_codes = all(re.fullmatch("[A-Z]{2,4}|", label) for label in distinct)
+    gaps = {label for label in distinct if label.lower() in MISSING - {"none", "-", "."}}
+    gaps -= {"NA"} if are_codes else set()
     spellings: dict[str, str] = {}
-    for label in dict.fromkeys(labels.tolist()):
+    for label in (label for label in distinct if label not in gaps):
         usual = spellings.setdefault(match_key(label), label)
         if usual != label and len(label) > 1:  # The letters a and A may well be two classes.
             line = table.lines[np.argmax(labels == label)]
@@ -64,24 +70,34 @@ def labelled_rows(table: Table, target: str) -> Split:
                 f"{table.source}, line {line}: the label {label!r} is spelt {usual!r} further up. "
                 "Use one spelling for each class."
             )
-    return Split(table, labels).take(labels != "")
+    return Split(table, labels).take(np.array([label not in gaps for label in labels], bool))
 
 
 def id_columns(table: Table, candidates: list[str]) -> list[str]:
-    """Those that tell the rows apart and no more, with any that are named as such first."""
+    """Those that only identify something, with the best names for the rows first."""
     named, others = [], []
     for name in candidates:
         cells = table.column(name)
         if _ID_NAME.fullmatch(name):
-            if 2 * len(set(cells.tolist())) > len(cells):
-                named.append(name)
+            named.append(name)
         elif len(cells) >= 10 and _all_differ(cells[:100]) and _all_differ(cells):
             values, is_text = parse_numbers(cells)
-            row_numbers = np.ptp(values) == len(values) - 1 and (values % 1 == 0).all()
+            # Shuffled, or in order with a few rows deleted.
+            slack = 0.2 * len(values) * (np.diff(values) > 0).all()
+            row_numbers = np.ptp(values) < len(values) + slack and (values % 1 == 0).all()
             is_words = is_text.any() and not table.is_numeric(name) and not date_formats(cells)
             if row_numbers or is_words:
                 others.append(name)
-    return named + others
+    return sorted(named, key=lambda name: not _all_differ(table.column(name))) + others
+
+
+def row_groups(table: Table, ids: list[str]) -> np.ndarray | None:
+    """The first ID that many rows share, such as a patient's, if there are enough to split by."""
+    for name in filter(lambda name: table.find(name) is not None, ids):
+        values, groups = np.unique(table.column(name).astype(str), return_inverse=True)
+        if MIN_GROUPS <= len(values) < len(groups):
+            return groups
+    return None
 
 
 def row_names(table: Table, ids: list[str]) -> np.ndarray:
@@ -92,10 +108,11 @@ def row_names(table: Table, ids: list[str]) -> np.ndarray:
     return np.arange(table.shape[0]) + 1
 
 
-def ignored_columns(table: Table, ignore: str) -> list[str]:
-    """The columns that `data.ignore` names."""
-    return [find_target(table, name.strip()) for name in ignore.split(",") if name.strip()]
+def ignored_columns(table: Table, ignore: str, strict: bool = True) -> list[str]:
+    """The columns that `data.ignore` names, which if `strict` must all be there."""
+    names = filter(None, map(str.strip, ignore.split(",")))
+    return [find_target(table, name) for name in names if strict or table.find(name) is not None]
 
 
 def _all_differ(cells: np.ndarray) -> bool:
-    return len(collections.Counter(cells.tolist())) == len(cells)
+    return len(set(cells.tolist())) == len(cells)

@@ -189,17 +189,18 @@ def from_frame(frame: Any) -> Table:
     """A pandas DataFrame, a dictionary of columns or a list of rows, as if it had been saved."""
     if isinstance(frame, list) and frame and isinstance(frame[0], dict):
         frame = {name: [row.get(name) for row in frame] for name in frame[0]}
-    if not hasattr(frame, "keys") or len({np.size(frame[name]) for name in frame}) != 1:
+    names = list(frame.keys()) if hasattr(frame, "keys") else []
+    columns = [np.atleast_1d(np.asarray(frame[name], object)).tolist() for name in names]
+    if len(set(map(len, columns))) != 1:
         raise InputError("Give a table as a file, a DataFrame, or a dictionary of equal columns.")
-    columns = [np.atleast_1d(np.asarray(frame[name], object)).tolist() for name in frame]
     cells = np.array([["" if v is None else str(v) for v in cells] for cells in columns], object).T
-    return Table("The table", [*map(str, frame)], cells, np.arange(len(cells)) + 1)
+    return Table("The table", [*map(str, names)], cells, np.arange(len(cells)) + 1)
 
 
 def is_table(entry: Entry) -> bool:
-    return entry.suffix in (".csv", ".tsv", ".tab") or (
-        entry.suffix == ".txt" and len(entry.name.parts) <= 2 and bool(split_named(entry.name.name))
-    )
+    """By its name. A `.txt` file counts if it is a split, as R8's are."""
+    is_split = entry.suffix == ".txt" and bool(split_named(entry.name.name))
+    return is_split or entry.suffix in (".csv", ".tsv", ".tab")
 
 
 def find_tables(path: Path, prefer: str = "") -> dict[str, Entry]:

@@ -36,6 +36,10 @@ class Signals(Encoder):
     def per_vertex(self) -> bool:
         return len(self.shape) == 1 and not self.own_graphs
 
+    @property
+    def has_own_graphs(self) -> bool:
+        return self.own_graphs
+
     def encode(self, inputs: np.ndarray) -> np.ndarray:
         free = self.own_graphs
         if list(inputs.shape[1 + free :]) != self.shape[free:]:

@@ -33,6 +33,11 @@ class Encoder(abc.ABC):
         return False
 
     @property
+    def has_own_graphs(self) -> bool:
+        """Whether each example brings its graph."""
+        return False
+
+    @property
     def default_graph(self) -> str:
         """The rule for `data.graph` when none is given; empty for a grid."""
         return "correlation"

@@ -14,6 +14,7 @@ from sacnn.data.formats.adjacency import read_graph
 from sacnn.data.formats.files import Entry, walk
 from sacnn.data.formats.labels import match_key, natural_order
 from sacnn.data.formats.layout import split_named
+from sacnn.data.formats.records import ignored_columns
 from sacnn.data.formats.tables import from_frame, listed
 from sacnn.data.kinds.encoder import Encoder
 from sacnn.errors import InputError, local_path
@@ -45,11 +46,13 @@ class Windows(Encoder):
         return inputs
 
     def read(self, path: Path, config: ConfigDict) -> Split:
-        return self._last_window(_read_flows(path, config)[0], config)
+        return self._last_window(_read_flows(path, config, strict=False)[0], config)
 
     def accept(self, inputs: Any, config: ConfigDict) -> Split:
-        if hasattr(inputs, "keys"):
-            return self._last_window(flows.from_table(from_frame(inputs), config.ignore), config)
+        if hasattr(inputs, "keys") and getattr(inputs, "ndim", 2) == 2:
+            table = from_frame(inputs)
+            ignored = ignored_columns(table, config.ignore, strict=False)
+            return self._last_window(flows.from_table(table, ignored), config)
         return self._last_window(flows.from_array(np.asarray(inputs), "The series"), config)
 
     def node_names(self) -> list[str]:
@@ -138,7 +141,9 @@ def read_series(path: Path, config: ConfigDict, first_steps: int | None = None) 
     )
 
 
-def _read_flows(path: Path, config: ConfigDict) -> tuple[flows.Flows, Entry | None]:
+def _read_flows(
+    path: Path, config: ConfigDict, strict: bool = True
+) -> tuple[flows.Flows, Entry | None]:
     """The series at `path`, and the file beside them that holds their graph."""
     given = local_path("data.graph", config.graph).name
     entries = [e.held() for e in walk(path) if e.suffix in _SUFFIXES or e.name.name == path.name]
@@ -150,7 +155,9 @@ def _read_flows(path: Path, config: ConfigDict) -> tuple[flows.Flows, Entry | No
         raise InputError(f"{path} must hold series in CSV or NumPy files, and at most one graph.")
     if len(files) > 1 and any(split_named(entry.name.name) for entry in files):
         raise InputError(f"{path}: give the whole series in one file. It is split by time.")
-    first, *others = (flows.read_flows(entry, config.encoding, config.ignore) for entry in files)
+    first, *others = (
+        flows.read_flows(entry, config.encoding, config.ignore, strict) for entry in files
+    )
     if any(
         other.values.shape[:2] != first.values.shape[:2] or other.names != first.names
         for other in others

@@ -101,6 +101,8 @@ def read_skeletons(path: Path, config: ConfigDict, protocols: Protocols | None =
         for name, split in splits.items():
             poses = _resample_all(split.inputs, config.frames)
             shown = np.array([clip is not None for clip in poses])
+            if not shown.all():
+                notes.append(f"{np.sum(~shown):,} {name} clips show nobody and are left out")
             splits[name] = Split(_stack(objects(poses)[shown].tolist()), split.targets[shown])
     else:
         found = _read_clips(path, config.frames)
@@ -130,17 +132,19 @@ def _read_clips(path: Path, frames: int) -> dict[PurePosixPath, Clip]:
 def _label(
     clips: dict[PurePosixPath, Clip], path: Path, is_training: Callable[[Clip], bool] | None
 ) -> tuple[dict[str, Split], list[str]]:
-    """Folders are the classes, unless there is only one, or one a split, or a protocol."""
+    """The clips' own labels are the classes, unless they lack them or folders name them better."""
     folders = {name.parent.name for name in clips}
-    if not is_training and len(folders) > 1 and not all(map(split_named, folders)):
+    pairs = {(name.parent.name, clip.label) for name, clip in clips.items()}
+    are_classes = 1 < len(folders) == len(pairs) == len({label for _, label in pairs})
+    if not is_training and (are_classes or any(label is None for _, label in pairs)):
         splits, class_names = by_class_folder(clips, path)
     else:
         members: dict[str, dict[PurePosixPath, Clip]] = collections.defaultdict(dict)
         for name, clip in clips.items():
-            if clip.label is None or (is_training and not clip.subject):
+            if is_training and not clip.subject:
                 raise InputError(
-                    f"{path}: {name} has no label. Name it as NTU does, as in "
-                    "S001C001P001R001A001.skeleton, or in a custom run put it in a class folder."
+                    f"{path}: {name} is not named as the publisher's clips are. For clips of "
+                    "your own, use --config=custom:skeletons."
                 )
             by_protocol = is_training and ("train" if is_training(clip) else "test")
             members[by_protocol or split_named(name.parent.name) or "train"][name] = clip

@@ -14,7 +14,7 @@ from ml_collections import ConfigDict
 from sacnn.data.examples import Source, Split
 from sacnn.data.formats import records
 from sacnn.data.formats.dates import date_formats, to_days
-from sacnn.data.formats.labels import match_key
+from sacnn.data.formats.labels import match_key, tidy
 from sacnn.data.formats.tables import MISSING, Table, find_tables, from_frame, listed, read_table
 from sacnn.data.kinds.encoder import Encoder
 from sacnn.data.scaling import moments
@@ -92,7 +92,7 @@ class Columns(Rows):
                 if 0 < known.size < values.size:
                     gapped.append(name)
             else:
-                counts = collections.Counter(_categories(table.column(name)).tolist())
+                counts = collections.Counter(_categories(table.column(name), []).tolist())
                 common = [value for value, count in counts.most_common(MAX_CATEGORIES) if count > 1]
                 if common and 1 < len(counts) <= max(train.size / 2, 10):
                     categories[name] = sorted(common)
@@ -111,7 +111,9 @@ class Columns(Rows):
         ]
         parts += [np.isnan(values[name])[:, None] for name in self.gapped]
         for name, common in self.categories.items():
-            parts.append(_categories(inputs.column(name))[:, None] == np.array(common, object))
+            parts.append(
+                _categories(inputs.column(name), common)[:, None] == np.array(common, object)
+            )
         return np.concatenate(parts, axis=1, dtype=np.float32)[..., None]
 
     def vertex_columns(self) -> list[str]:
@@ -120,9 +122,7 @@ class Columns(Rows):
 
     def notes(self) -> list[str]:
         used = set(self.vertex_columns())
-        notes = [
-            f"{len(self.numeric):,} columns are numbers or dates, and {len(self.categories)} categories"
-        ]
+        notes = [f"{len(self.numeric):,} columns of numbers, {len(self.categories)} of categories"]
         if self.gapped:
             notes.append(f"values are missing in {listed(self.gapped)}")
         if unused := [name for name in self.columns if name not in used]:
@@ -143,16 +143,24 @@ def _values(table: Table, name: str, dates: dict[str, str]) -> np.ndarray:
     if name not in dates:
         return table.numbers(name)
     days = to_days(table.column(name), dates[name])
-    for row in np.flatnonzero(np.isnan(days)):
+    for row in np.flatnonzero(np.isnan(days)).tolist():
         if table.column(name)[row].strip().lower() not in MISSING:
             raise table.complaint(row, name, f"is not a date in the format {dates[name]}")
     return days
 
 
-def _categories(cells: np.ndarray) -> np.ndarray:
-    keys = {cell: match_key(cell) for cell in set(cells.tolist())}
-    keys = {cell: "" if key in MISSING - {"none", "na"} else key for cell, key in keys.items()}
-    return np.array([keys[cell] for cell in cells.tolist()], object)
+def _categories(cells: np.ndarray, known: list[str]) -> np.ndarray:
+    """One spelling for each value. Only in short codes, such as Aa and AA, can case matter."""
+    by_key = {match_key(value): value for value in known}
+
+    def category(cell: str) -> str:
+        key, text = match_key(cell), tidy(cell)
+        if key in MISSING - {"none", "na"}:
+            return ""
+        return text if text in known else by_key.get(key, text if len(key) <= 2 else key)
+
+    categories = {cell: category(cell) for cell in set(cells.tolist())}
+    return np.array([categories[cell] for cell in cells.tolist()], object)
 
 
 def read_rows(path: Path, config: ConfigDict, fit: Callable[..., Rows] = Columns.fit) -> Source:
@@ -170,9 +178,10 @@ def read_rows(path: Path, config: ConfigDict, fit: Callable[..., Rows] = Columns
     splits = {}
     for name, table in tables.items():
         if name == "test" and table.find(target) is None:
-            notes.append(f"{table.source} has no target, so test rows are held out instead")
+            notes.append(f"{table.source} has no target, and is left out")
             continue
-        splits[name] = records.labelled_rows(table, target)
+        rows = records.labelled_rows(table, target, config.task)
+        splits[name] = rows._replace(groups=records.row_groups(rows.inputs, ids))
         if unlabelled := table.shape[0] - splits[name].size:
             notes.append(f"{unlabelled:,} rows of {table.source} have no target and are left out")
     fit = functools.partial(fit, ids=ids, columns=columns)

@@ -1,6 +1,8 @@
 """Documents, as signals on a graph of words."""
 
 import dataclasses
+import functools
+import re
 import unicodedata
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -13,8 +15,8 @@ from sacnn.data.examples import Source, Split, objects
 from sacnn.data.formats import records, reuters
 from sacnn.data.formats.files import Entry, single_file, walk
 from sacnn.data.formats.labels import match_key
-from sacnn.data.formats.layout import by_class_folder, in_order
-from sacnn.data.formats.tables import Table, find_tables, is_table, read_table
+from sacnn.data.formats.layout import by_class_folder, in_order, split_named
+from sacnn.data.formats.tables import Table, find_tables, from_frame, read_table
 from sacnn.data.formats.word_vectors import read_word_vectors
 from sacnn.data.kinds.encoder import Encoder
 from sacnn.errors import InputError, choose, local_path
@@ -59,26 +61,34 @@ class Words(Encoder):
         return weights
 
     def read(self, path: Path, config: ConfigDict) -> Split:
-        if path.is_file() and single_file(path).suffix == ".txt":
-            lines = (
-                single_file(path).text(config.encoding).replace("\r\n", "\n").replace("\r", "\n")
-            )
-            # What stands before a tab is a label, as in R8's files.
-            return Split(objects([line.split("\t", 1)[-1] for line in lines.rstrip().split("\n")]))
-        if documents := _read_documents(path, config):
-            return in_order(documents)
+        documents = _read_documents(path, config)
+        if documents and not _are_tables(documents):
+            if path.is_dir() or [*documents] != [PurePosixPath(path.name)]:
+                return in_order(documents)
+            (text,) = documents.values()
+            return Split(objects(re.split(r"\r\n|\r|\n", text.rstrip())))
         if not (tables := find_tables(path)):
             return Split(objects([]))
-        table = read_table(tables.get("test", tables["train"]), config.encoding)
-        table = _below_any_header(table, config.text in _UNNAMED)
-        column = table.columns[0] if table.shape[1] == 1 else config.text or _longest(table)
-        ids = records.id_columns(table, [name for name in table.columns if name != column])
-        return Split(table.column(column), names=records.row_names(table, ids))
+        entry = tables.get("test", tables["train"])
+        table = _read_table(entry, config, [config.text, config.target])
+        return self._from_table(table, config)
 
     def accept(self, inputs: Any, config: ConfigDict) -> Split:
+        if hasattr(inputs, "keys") and getattr(inputs, "ndim", 2) == 2:
+            return self._from_table(from_frame(inputs), config)
         if not np.iterable(inputs) or not all(isinstance(text, str) for text in inputs):
             raise InputError("This run takes a list of texts.")
         return Split(objects(list(inputs)))
+
+    def _from_table(self, table: Table, config: ConfigDict) -> Split:
+        is_named = (
+            config.text and config.text not in _UNNAMED and table.find(config.text) is not None
+        )
+        column = records.find_target(table, config.text) if is_named else _longest(table)
+        others = [name for name in table.columns if name != column]
+        return Split(
+            table.column(column), names=records.row_names(table, records.id_columns(table, others))
+        )
 
     def node_names(self) -> list[str]:
         return self.vocabulary
@@ -115,9 +125,20 @@ def _count(texts: np.ndarray, strip: str, vocabulary: list[str] | None) -> tuple
         }
         for stripper in [choose("data.strip", part, strippers) for part in parts]:
             texts = objects([stripper(text.replace("\r\n", "\n")) for text in texts])
-    counter = CountVectorizer(vocabulary=vocabulary, dtype=np.float32)
+    counter = CountVectorizer(
+        token_pattern=_word_pattern(), vocabulary=vocabulary, dtype=np.float32
+    )
     counts = counter.fit_transform(unicodedata.normalize("NFKC", text) for text in texts)
     return scipy.sparse.csr_array(counts), counter.get_feature_names_out()
+
+
+@functools.cache
+def _word_pattern() -> str:
+    """Two or more letters or digits. Indic vowels are marks, which `\\w` alone would split at."""
+    marks = [
+        char for char in map(chr, range(0x300, 0x2000)) if unicodedata.category(char)[0] == "M"
+    ]
+    return rf"\w[\w{''.join(marks)}]+"
 
 
 def read_text(path: Path, config: ConfigDict) -> Source:
@@ -131,13 +152,14 @@ def read_text(path: Path, config: ConfigDict) -> Source:
 
     splits, target, text = {}, config.target, config.text
     for name, entry in tables.items():
-        table = read_table(entry, config.encoding, plain=entry.suffix == ".txt")
-        table = _below_any_header(table, text in _UNNAMED or (not target and _lacks_header(table)))
+        table = _read_table(entry, config, [text, target])
+        if name == "test" and target and table.find(target) is None:
+            continue
         if not target and table.shape[1] == 2:
             (target,) = set(table.columns) - {text or _longest(table)}
         target = records.find_target(table, target)
         text = records.find_target(table, text or _longest(table, target))
-        rows = records.labelled_rows(table, target)
+        rows = records.labelled_rows(table, target, config.task)
         splits[name] = rows._replace(inputs=rows.inputs.column(text))
     note = f"the text is in column {text!r} and the target in {target!r}"
     return Source(
@@ -172,23 +194,34 @@ def _read_documents(path: Path, config: ConfigDict) -> dict[PurePosixPath, str]:
     def is_document(entry: Entry) -> bool:
         is_readme = entry.name.stem.lower() in ("readme", "license", "licence")
         known = entry.suffix in _SUFFIXES or entry.suffix[1:].isdigit()
-        return known and not is_readme and not is_table(entry)
+        return known and not is_readme
 
     return {entry.name: entry.text(config.encoding) for entry in filter(is_document, walk(path))}
 
 
-def _lacks_header(table: Table) -> bool:
-    """Whether it is label and text from the first line on. A header would not be a label too."""
-    if table.shape[1] != 2:
-        return False
-    first, *others = table.column("1" if _longest(table) == "0" else "0")
-    return match_key(first) in map(match_key, set(others))
+def _are_tables(documents: dict[PurePosixPath, str]) -> bool:
+    """Whether they are R8's kind of file: one a split, with a label and a tab on each line."""
+    return len(documents) <= 3 and all(
+        split_named(name.name) and "\t" in text[:100] for name, text in documents.items()
+    )
 
 
-def _below_any_header(table: Table, lacks_header: bool) -> Table:
-    """Without a header the columns are 0 and 1, which is also what pandas calls them."""
-    is_numbered = table.cells[0].tolist() == table.columns
-    return table if lacks_header and not is_numbered else records.with_header(table)
+def _read_table(entry: Entry, config: ConfigDict, names: list[str]) -> Table:
+    """The table below its header. Without one, its columns are numbered, as pandas does it.
+
+    Args:
+      names: columns that a header would have, as far as they are known.
+    """
+    table = read_table(entry, config.encoding, plain=entry.suffix == ".txt")
+    first = [*map(match_key, table.cells[0])]
+    is_named = any(match_key(name) in first for name in names if name not in ("", *_UNNAMED))
+    if table.shape[1] <= 2 and not is_named and table.cells[0].tolist() != table.columns:
+        text = int(_longest(table))
+        # A header is not a sentence, and is not also one of the labels.
+        labels = {*map(match_key, set(table.cells[1:, 1 - text]))} if table.shape[1] == 2 else {}
+        if len(first[text].split()) > 2 or first[text - 1] in labels:
+            return table
+    return records.with_header(table)
 
 
 def _longest(table: Table, other_than: str | None = None) -> str:

@@ -33,6 +33,8 @@ def read(path, directed=False):
         "u;v;w\n0.0;1.0;2\n2;1;1\n2;1;1\n",
         "Weight,To,From\n2,b,a\n1,C,b\n",
         "a,b,2\nb,c,1\n",
+        ",u,v,w\n0,a,b,2\n1,b,c,1\n",
+        "0,1,2\na,b,2\nb,c,1\n",
     ],
 )
 def test_one_graph_in_many_forms(text, tmp_path):
@@ -63,7 +65,7 @@ def test_direction_is_kept_if_asked_for_or_evident(tmp_path):
         (ROWS.replace("1", "nan"), "from b to c has the weight nan"),
         (ROWS + "0,0,0,0\n", "does not name them"),
         (ROWS[8:], "matrix of 4×4"),
-        ("from,to,distance\n0,1,5\n", "weight must shrink"),
+        ("one,other,distance\n0,1,5\n", "weight must shrink"),
         (",a,b,c,z\n" + "".join(f"{n},0,0,0,0\n" for n in "abcz"), "no row and column for 'd'"),
     ],
 )

@@ -105,6 +105,7 @@ def test_the_shape_tells_signals_from_images(shape, kind, encoded, tmp_path):
     "y, classes, shape",
     [
         (np.arange(200) % 3 * 2.0 - 1, ["-1", "1", "3"], [3]),
+        (np.float32([0.25, 0.1] * 100), ["0.25", str(float(np.float32(0.1)))], [2]),
         (np.arange(200) % 2 == 0, ["False", "True"], [2]),
         (np.eye(2)[np.arange(200) % 2], ["0", "1"], [2]),
         (np.arange(200) % 25, [str(n) for n in range(25)], [25]),

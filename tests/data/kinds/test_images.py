@@ -33,6 +33,11 @@ def test_splits_in_any_case_with_stray_files(wrapper, archive, tmp_path):
     }
 
 
+def test_a_doubled_folder_and_unlabelled_test_images_are_passed_over(tmp_path):
+    write_images(tmp_path, ["train/train/cat/a.png", "test/b.png"])
+    assert summary(tmp_path) == {"train": [("cat", 10)]}
+
+
 def test_a_class_may_be_called_train(tmp_path):
     write_images(tmp_path, ["bus/a.png", "train/b.png"])
     assert summary(tmp_path) == {"train": [("bus", 10), ("train", 20)]}
@@ -80,7 +85,10 @@ def test_any_way_of_saving_a_picture_gives_the_same_pixels(tmp_path):
     "names, message",
     [
         (["a.png", "b.png"], "a.png is not in a class folder"),
-        (["train/cat/a.png", "test/b.png"], "test/b.png is not in a class folder"),
+        (
+            ["train/cat/a.png", "test/cat/c.png", "test/b.png"],
+            "test/b.png is not in a class folder",
+        ),
         (["train/cat/a.png", "test/Cat/b.png"], "test class 'Cat' has no training examples"),
         (["train/cat/a.png", "extra/cat/b.png"], "outside train, validation and test"),
         ([f"fold_{s}/{c}/a.png" for s in (1, 2) for c in "xy"], "not clear which"),

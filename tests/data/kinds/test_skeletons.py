@@ -94,3 +94,10 @@ def test_flat_clips_in_class_folders_with_their_own_bones(tmp_path):
     np.save(folder / "odd.npy", np.ones((3, 5, 2)))
     with pytest.raises(InputError, match="same number of joints"):
         raw("skeletons", tmp_path / "clips")
+
+
+def test_labels_that_cut_across_folders_are_the_classes(tmp_path):
+    for name in ("ann/wave", "ann/sit", "bob/wave", "bob/sit"):
+        clip = {"skeletons": [POSE.tolist()], "label": name[4:]}
+        write_text(tmp_path / f"{name}.json", json.dumps(clip))
+    assert raw("skeletons", tmp_path).class_names == ["sit", "wave"]

@@ -7,14 +7,14 @@ from tests.data.samples import custom, load, write_text
 HEADER = "PersonId,row,name,same,height,colour,label\n"
 ROWS = [
     f"{7 * n:03},{n},p{n},1,{'' if n == 3 else n % 4},"
-    f"{['red', 'Blue'][n % 2]},{['no', 'NA'][n < 6]}\n"
+    f"{['red', 'Blue'][n % 2]},{['no', 'None'][n < 6]}\n"
     for n in range(12)
 ]
 
 
 def write(folder, train=None, test=None):
     write_text(folder / "train.csv", train or HEADER + "".join(ROWS))
-    write_text(folder / "test.csv", test or "LABEL,Colour,height\nno,blue,100\nNA,green,\n")
+    write_text(folder / "test.csv", test or "LABEL,Colour,height\nno,blue,100\nNone,green,\n")
     return folder
 
 
@@ -23,7 +23,7 @@ def test_columns_are_sorted_out_and_matched_by_name(tmp_path):
     encoder = dataset.info.encoder
     assert encoder.ids == ["PersonId", "row", "name"]
     assert encoder.vertex_columns() == ["height", "height", "colour", "colour"]
-    assert dataset.info.class_names == ["NA", "no"]
+    assert dataset.info.class_names == ["None", "no"]
     heights = [n % 4 for n in range(12) if n != 3]
     expected = [[(100 - np.mean(heights)) / np.std(heights), 0, 1, 0], [0, 1, 0, 0]]
     np.testing.assert_allclose(dataset.test.inputs[..., 0], expected, rtol=1e-6)
@@ -55,6 +55,21 @@ def test_a_date_that_could_be_two_is_refused(tmp_path):
     rows = "when,y\n" + "".join(f"0{day}/03/2024,{day % 2}\n" for day in range(1, 9))
     with pytest.raises(InputError, match="day or the month"):
         custom("table", write(tmp_path, rows, rows))
+
+
+@pytest.mark.parametrize("other, classes", [("yes", ["EU", "yes"]), ("AS", ["AS", "EU", "NA"])])
+def test_na_is_a_missing_label_except_among_codes(other, classes, tmp_path):
+    rows = "".join(f"{n % 5},{['EU', 'NA', other][n % 3]}\n" for n in range(15))
+    assert custom("table", write_text(tmp_path / "t", "x,y\n" + rows)).info.class_names == classes
+
+
+def test_ids_that_would_leak_are_not_features_and_patients_stay_together(tmp_path):
+    rows = "".join(
+        f"{n},{n // 4},{n // 4 * 3},{['AA', 'Aa'][n % 2]},{n // 50}\n" for n in range(100) if n != 9
+    )
+    dataset = custom("table", write_text(tmp_path / "t", "row,patient_id,age,gene,y\n" + rows))
+    assert dataset.info.encoder.vertex_columns() == ["age", "gene", "gene"]
+    assert not {*dataset.train.inputs[:, 0, 0]} & {*dataset.test.inputs[:, 0, 0]}
 
 
 def test_numbered_labels_keep_their_spelling(tmp_path):

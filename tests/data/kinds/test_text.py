@@ -3,6 +3,9 @@ import pytest
 import scipy.sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
 
+from sacnn.config import from_settings
+from sacnn.data.examples import Split, objects
+from sacnn.data.kinds.text import Words
 from sacnn.errors import InputError
 from tests.data.samples import custom, load, raw, write_text
 
@@ -85,3 +88,26 @@ def test_the_text_and_the_label_are_found_in_a_table(text, tmp_path):
     inputs, targets, *_ = raw("text", write_text(tmp_path / "t.csv", text)).splits["train"]
     assert inputs.tolist() == ["good, and\nlong", "bad one", "so good"]
     assert targets.tolist() == ["up", "down", "up"]
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"new/blood test.txt": "one good film", "new/train_1.txt": "so\tbad"},
+        {"new.txt": "one good film\r\nso\tbad\r\n"},
+        {"new.csv": "text,id\none good film,7\nso\tbad,8\n"},
+        {"new.csv": "one good film\nso bad\n"},
+    ],
+)
+def test_every_document_to_predict_is_read_whole(files, tmp_path):
+    for name, text in files.items():
+        write_text(tmp_path / name, text)
+    words, config = Words(["good"], [1], ""), from_settings({"data.text": "1"}).data
+    found = words.read(next(tmp_path.iterdir()), config).inputs
+    assert [text.split() for text in found] == [["one", "good", "film"], ["so", "bad"]]
+    assert words.accept({"text": found}, config).size == 2
+
+
+def test_vowel_marks_do_not_split_words():
+    words = Words.fit(Split(objects(["यह फ़िल्म अच्छी है"])), from_settings({}).data)
+    assert len(words.vocabulary) == 4 and "अच्छी" in words.vocabulary
