@@ -10,16 +10,23 @@ from sacnn.errors import InputError
 
 KINDS: dict[str, Settings] = {
     "images": {"augment.shift": 2},
-    "text": {"data.neighbours": 16, "augment.drop": 0.3, "model.hidden": 0},
+    "text": {
+        "data.neighbours": 16,
+        "augment.drop": 0.3,
+        "model.structure": "fixed",
+        "model.hidden": 0,
+    },
     "table": {"model.vertex_bias": True},
     "series": {
         "data.validation_fraction": 0.125,
         "model.vertex_bias": True,
         "model.residual": True,
+        "model.relative": True,
     },
     "skeletons": {
         "data.neighbours": 3,
         "augment.rotate": 20.0,
+        "train.learning_rate": 0.008,
         "model.channels": 16,
         "model.stages": (2, 2, 1),
         "model.pairings": 1,

@@ -17,6 +17,7 @@ def get_config(presets: str = "") -> ConfigDict:
             "data.graph": "correlation",
             "data.neighbours": 5,
             "augment.drop": 0.2,
+            "model.structure": "fixed",
             "model.channels": 8,
             "model.stages": (1,),
             "model.readout": "dense",

@@ -16,6 +16,7 @@ def get_config(presets: str = "") -> ConfigDict:
             "data.strip": "headers,footers,quotes",
             "data.neighbours": 16,
             "augment.drop": 0.3,
+            "model.structure": "fixed",
             "model.channels": 8,
             "model.stages": (1,),
             "model.readout": "dense",

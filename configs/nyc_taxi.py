@@ -18,6 +18,7 @@ def get_config(presets: str = "") -> ConfigDict:
             "model.readout": "vertex",
             "model.vertex_bias": True,
             "model.residual": True,
+            "model.relative": True,
             "train.epochs": 10,
         },
         presets,

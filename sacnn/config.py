@@ -58,6 +58,7 @@ DEFAULTS: Settings = {
     "model.pairings": 2,
     "model.residual": False,
     "model.vertex_bias": False,
+    "model.relative": False,
     "model.readout": "mean",
     "model.hidden": 0,
     "model.dropout": 0.0,
@@ -81,6 +82,7 @@ AUTOMATIC: Mapping[str, type] = {
     "model.stages": tuple,
     "model.readout": str,
     "model.hidden": int,
+    "model.dropout": float,
     "train.epochs": int,
     "train.batch_size": int,
 }
@@ -95,6 +97,7 @@ PAPER: Settings = {
     "augment.drop": 0.0,
     "model.residual": False,
     "model.vertex_bias": False,
+    "model.relative": False,
     "model.dropout": 0.0,
     "model.structure": "learned",
     "model.spacing": "uniform",

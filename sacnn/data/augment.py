@@ -33,7 +33,7 @@ def augment(key: jax.Array, inputs: jax.Array, info: DatasetInfo, config: Config
 
 
 def rotate(key: jax.Array, poses: jax.Array, degrees: float) -> jax.Array:
-    """Turns clips [examples, frames, joints, bodies × 4] as if the camera stood elsewhere.
+    """Turns clips [examples, frames, joints, any × 4] as if the camera stood elsewhere.
 
     The turn is up to `degrees` about y, which is upright, and up to a third of that about x and z.
     """

@@ -23,14 +23,14 @@ class Targets:
       shape: of one example's outputs.
       class_names: empty in regression.
       mean, deviation: of each output, over the training examples; `None` in classification.
-      steps: how many steps of time the last axis spans, with the channels varying fastest.
+      steps: for a series, how many steps the last axis spans; the channels vary fastest.
     """
 
     shape: list[int]
     class_names: list[str]
     mean: Any = None
     deviation: Any = None
-    steps: int = 1
+    steps: int = 0
 
     @classmethod
     def of_classes(cls, names: list[str]) -> "Targets":
@@ -41,7 +41,7 @@ class Targets:
         mean, deviation = moments(train, train.ndim - 1)
         if not deviation.any():
             raise InputError("The target is the same in every training example.")
-        return cls(list(mean.shape), [], mean.tolist(), deviation.tolist(), max(steps, 1))
+        return cls(list(mean.shape), [], mean.tolist(), deviation.tolist(), steps)
 
     def standardise(self, values: np.ndarray) -> np.ndarray:
         if self.class_names:

@@ -11,16 +11,20 @@ from sacnn.models.network import DTYPES, Network
 __all__ = ["Network", "check_options", "make_model"]
 
 
-def make_model(config: ConfigDict, outputs: list[int], on_graph: bool) -> Network:
+def make_model(config: ConfigDict, outputs: list[int], on_graph: bool, steps: int = 0) -> Network:
     """The network that `config`, the `model` group, asks for.
 
     Args:
       outputs: the shape of one example's.
+      steps: for a series, how many steps the outputs span.
     """
     network = GraphNet if on_graph else ConvNet
     choose("model.readout", config.readout, dict.fromkeys(network.readouts))
     if config.vertex_bias and not on_graph:
         raise InputError("model.vertex_bias is for graphs, and this data is on a grid.")
+    if config.relative and not steps:
+        raise InputError("model.relative is for series.")
+    relative = outputs[-1] // steps if config.relative else 0
     return network(
         make_convolution(config, on_graph),
         config.stages,
@@ -32,7 +36,7 @@ def make_model(config: ConfigDict, outputs: list[int], on_graph: bool) -> Networ
         residual=config.residual,
         dense_init=initialisers(config, "kernel_init", "bias_init"),
         dtype=DTYPES[config.dtype],
-        **({"vertex_bias": config.vertex_bias} if on_graph else {}),
+        **({"vertex_bias": config.vertex_bias, "relative": relative} if on_graph else {}),
     )
 
 

@@ -2,6 +2,7 @@
 
 import flax.linen as nn
 import jax
+import jax.numpy as jnp
 from jax import lax
 from jax.typing import ArrayLike
 
@@ -9,6 +10,9 @@ from sacnn.errors import InputError
 from sacnn.graph.graclus import Pyramid
 from sacnn.layers import MaskedBatchNorm, graph_max_pool, masked_mean
 from sacnn.models.network import Network
+
+# A series moves by much less than its deviation from one step to the next.
+_TYPICAL_CHANGE = 0.2
 
 
 class GraphNet(Network):
@@ -19,16 +23,22 @@ class GraphNet(Network):
 
     Attributes:
       vertex_bias: whether each vertex has its own bias in the first layer, and so knows itself.
+      relative: for a series, the channels in one step; otherwise 0. The network then sees and
+        forecasts differences from the last step, and so follows a trend past its training range.
     """
 
     readouts = ("mean", "dense", "vertex")
 
     vertex_bias: bool = False
+    relative: int = 0
 
     @nn.compact
     def __call__(self, x: jax.Array, pyramid: Pyramid, step: ArrayLike | None = None) -> jax.Array:
         x = lax.collapse(x, 1, -1)
         self._check(x, pyramid)
+        if self.relative:
+            last = x[..., -self.relative :]
+            x -= jnp.tile(last, x.shape[-1] // self.relative)
         for stage, (depth, graph) in enumerate(zip(self.stages, pyramid.graphs, strict=True)):
             if stage:
                 x = graph_max_pool(x, pyramid.clusters[stage - 1])
@@ -47,7 +57,10 @@ class GraphNet(Network):
             # Adam moves every weight at one pace, so unscaled, the outputs would move in
             # proportion to the number of vertices.
             x = x.reshape(len(x), -1) / x.shape[1] ** 0.5
-        return self._head(x, self.outputs[self.readout == "vertex" :], step)
+        y = self._head(x, self.outputs[self.readout == "vertex" :], step)
+        if self.relative:
+            return jnp.tile(last, y.shape[-1] // self.relative) + _TYPICAL_CHANGE * y
+        return y
 
     @nn.nowrap
     def _check(self, x: jax.Array, pyramid: Pyramid) -> None:

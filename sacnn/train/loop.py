@@ -80,8 +80,9 @@ class Trainer:
         dataset = dataclasses.replace(dataset, **splits)
         self.config, self.dataset, self.pyramid = config, dataset, pyramid
         on_graph = pyramid is not None or dataset.train.graphs is not None
-        self.model = make_model(config.model, dataset.info.targets.shape, on_graph)
-        self.task = make_task(dataset.info.targets, config.train)
+        targets = dataset.info.targets
+        self.model = make_model(config.model, targets.shape, on_graph, targets.steps)
+        self.task = make_task(targets, config.train)
         self.init_key, order_key, self.step_key = jax.random.split(jax.random.key(config.seed), 3)
         self.batches = Batches(dataset.train, config.train.batch_size, order_key)
         self.steps = config.train.epochs * self.batches.steps_per_epoch

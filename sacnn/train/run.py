@@ -50,11 +50,11 @@ class Run:
                 f"A trained run keeps its {fixed[0]}. Only {' and '.join(_CHANGEABLE)} may change."
             )
         update(self.config, overrides)
-        encoder = self.info.encoder
+        encoder, targets = self.info.encoder, self.info.targets
         on_graph = bool(encoder.default_graph or self.config.data.graph)
         if on_graph and self.pyramid is None and not encoder.has_own_graphs:
             raise InputError(f"{folder.path} has lost its graph.npz.")
-        self.model = make_model(self.config.model, self.info.targets.shape, on_graph)
+        self.model = make_model(self.config.model, targets.shape, on_graph, targets.steps)
         if not folder.checkpoints.exists():
             raise InputError(f"{folder.path} has no checkpoints folder, which holds the weights.")
         with Checkpoints(folder.checkpoints, read_only=True) as checkpoints:

@@ -47,7 +47,8 @@ def settle(config: ConfigDict, dataset: Dataset) -> ConfigDict:
     features = vertices * fill("model.channels", channels)
     hidden = 256 if large else 64
     has_room = fill("model.readout", readout) == "dense" and features * hidden <= MAX_HIDDEN_WEIGHTS
-    fill("model.hidden", hidden * has_room)
+    dropout = 0.0 if large else 0.4 if examples < 2000 else 0.2
+    fill("model.dropout", dropout * bool(fill("model.hidden", hidden * has_room)))
 
     graphs = dataset.train.graphs if own_graphs else [dataset.adjacency]
     if graphs[0] is None:

@@ -12,10 +12,10 @@ CLIQUE = coarsen(Graph.from_adjacency(np.ones((5, 5))), 1)
 X = np.random.default_rng(0).normal(size=(2, 5, 2))
 
 
-def build(outputs=(3,), **settings):
+def build(outputs=(3,), steps=0, **settings):
     settings = {"order": 3, "channels": 4, "stages": (1, 1), "structure": "learned", **settings}
     config = from_settings({f"model.{key}": value for key, value in settings.items()})
-    return make_model(config.model, list(outputs), on_graph=True)
+    return make_model(config.model, list(outputs), True, steps)
 
 
 def test_each_graph_in_a_batch_gives_what_it_gives_alone():
@@ -27,6 +27,13 @@ def test_each_graph_in_a_batch_gives_what_it_gives_alone():
     alone = [apply(variables, X[:1, :3], PATH)[0], apply(variables, X[1:], CLIQUE)[0]]
     assert np.isfinite(together).all()
     np.testing.assert_allclose(together, alone, atol=1e-5)
+
+
+def test_a_relative_forecast_moves_with_the_series():
+    model = build((5, 3), 3, stages=(1,), readout="vertex", relative=True)
+    x, pyramid = np.stack([X[0], X[0] + 100]), coarsen(CLIQUE.graphs[0], 0)
+    low, high = jax.jit(model.init_with_output)(jax.random.key(0), x, pyramid)[0]
+    np.testing.assert_allclose(high - low, 100, rtol=1e-5)
 
 
 def test_parameter_count():

@@ -105,7 +105,7 @@ def parse_skeleton(text: str, name: object) -> np.ndarray:
 
 
 def resample(positions: Any, frames: int, name: object, tracked: bool = False) -> np.ndarray | None:
-    """Evenly spaced frames of the two bodies that move most, about where the first one starts.
+    """Evenly spaced frames of the two bodies that move most.
 
     Args:
       positions: [frames, joints, 2 or 3] or [frames, bodies, joints, 2 or 3]. A joint that is
@@ -140,12 +140,10 @@ def resample(positions: Any, frames: int, name: object, tracked: bool = False) -
     moves = np.abs(np.diff(positions, axis=0)) * (seen[1:] & seen[:-1])
     bodies = np.lexsort((-seen.sum((0, 2, 3)), -moves.sum((0, 2, 3))))[:BODIES]
     positions, seen = positions[:, bodies], seen[:, bodies]
-    start = seen[:, 0].any((1, 2)).argmax()
-    positions -= positions[start, 0, seen[start, 0, :, 0]].mean(0)
 
     shown = np.flatnonzero(seen.any((1, 2, 3)))
     picks = np.linspace(shown[0], shown[-1], frames).round().astype(int)
     poses = np.zeros((frames, positions.shape[2], BODIES, 4), np.float32)
-    poses[:, :, : len(bodies), : positions.shape[-1]] = (positions * seen)[picks].swapaxes(1, 2)
+    poses[:, :, : len(bodies), : positions.shape[-1]] = positions[picks].swapaxes(1, 2)
     poses[:, :, : len(bodies), 3:] = seen[picks].swapaxes(1, 2)
     return poses

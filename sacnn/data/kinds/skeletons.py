@@ -16,6 +16,7 @@ from sacnn.data.formats.files import walk
 from sacnn.data.formats.labels import natural_order, numbered
 from sacnn.data.formats.layout import by_class_folder, in_order, split_named
 from sacnn.data.kinds.encoder import Encoder
+from sacnn.data.scaling import unit
 from sacnn.errors import InputError, choose
 from sacnn.graph.builders import Adjacency, skeleton
 
@@ -40,7 +41,7 @@ NORTHWESTERN_UCLA: Protocols = {"view": lambda clip: clip.view != 3}
 
 @dataclasses.dataclass(frozen=True)
 class Poses(Encoder):
-    """[frames, joints, channels], where each body has the channels x, y, z and "seen"."""
+    """[frames, joints, channels]: each body's posture and motion, each as x, y, z and "seen"."""
 
     kind = "poses"
     frames: int
@@ -59,7 +60,11 @@ class Poses(Encoder):
     def encode(self, inputs: np.ndarray) -> np.ndarray:
         if inputs.shape[2] != self.joints:
             raise InputError(f"This run takes {self.joints} joints; got {inputs.shape[2]}.")
-        return inputs[:, :, :, : self.bodies].reshape(*inputs.shape[:3], 4 * self.bodies)
+        encoded = np.empty((*inputs.shape[:3], 8 * self.bodies), np.float32)
+        for start in range(0, len(inputs), 256):  # Bounds memory.
+            chunk = slice(start, start + 256)
+            encoded[chunk] = _posture_and_motion(inputs[chunk, :, :, : self.bodies])
+        return encoded
 
     def read(self, path: Path, config: ConfigDict) -> Split:
         if path.suffix.lower() == ".npz":
@@ -87,6 +92,27 @@ class Poses(Encoder):
         return _stack([nobody if poses is None else poses for poses in clips] or [nobody])[
             : len(clips)
         ]
+
+
+def _posture_and_motion(poses: np.ndarray) -> np.ndarray:
+    """Joints about the main body's centre in each frame, and their steps from the frame before.
+
+    Both are in units of that body's size, which says who it is and not what it does.
+    """
+    positions, seen = poses[..., :3], poses[..., 3:]
+
+    def main_mean(values: np.ndarray, axes: tuple[int, ...]) -> np.ndarray:
+        total, count = (v[:, :, :, :1].sum(axes, keepdims=True) for v in (values, seen))
+        return total / np.maximum(count, 1)
+
+    posture = (
+        (positions - main_mean(positions, (2,))) * seen * seen[:, :, :, :1].max(2, keepdims=True)
+    )
+    size = unit(main_mean(np.linalg.norm(posture, axis=-1, keepdims=True), (1, 2)))
+    both_seen = seen * np.concatenate([seen[:, :1], seen[:, :-1]], axis=1)
+    motion = np.diff(positions, axis=1, prepend=positions[:, :1]) * both_seen
+    channels = np.concatenate([posture / size, seen, motion / size, both_seen], axis=-1)
+    return channels.reshape(*poses.shape[:3], -1)
 
 
 def read_skeletons(path: Path, config: ConfigDict, protocols: Protocols | None = None) -> Source:

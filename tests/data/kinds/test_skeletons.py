@@ -8,6 +8,7 @@ import pytest
 import scipy.sparse.csgraph
 
 from sacnn.data.formats.clips import parse_skeleton, resample
+from sacnn.data.kinds.skeletons import Poses
 from sacnn.errors import InputError
 from tests.data.samples import custom, load, raw, skeleton_text, write_text
 
@@ -23,17 +24,27 @@ def test_empty_frames_extra_bodies_and_nan_are_masked():
     clip = poses([{}, {7: POSE}, {7: POSE + 1, 8: POSE, 9: POSE}, {7: broken}], 3)
     assert clip.shape == (3, 2, 2, 4) and np.isfinite(clip).all()
     assert clip[:, :, 0].tolist() == [
-        [[-1, 0, 0, 1], [1, 0, 0, 1]],
-        [[0, 1, 1, 1], [2, 1, 1, 1]],
-        [[1, 2, 2, 1], [0, 0, 0, 0]],
+        [[1, 1, 1, 1], [3, 1, 1, 1]],
+        [[2, 2, 2, 1], [4, 2, 2, 1]],
+        [[3, 3, 3, 1], [0, 0, 0, 0]],
     ]
     assert clip[:, 0, 1, 3].tolist() == [0, 1, 0]
+
+
+def test_posture_and_motion_depend_on_neither_place_nor_size():
+    clip = np.array([POSE, POSE + np.array([0, 2, 0])])
+    clips = np.stack([resample(variant, 2, "") for variant in (clip, 5 * clip + 7)])
+    expected = [
+        [[-1, 0, 0, 1, 0, 0, 0, 1], [1, 0, 0, 1, 0, 0, 0, 1]],
+        [[-1, 0, 0, 1, 0, 2, 0, 1], [1, 0, 0, 1, 0, 2, 0, 1]],
+    ]
+    assert Poses(2, 2, 1).encode(clips).tolist() == [expected] * 2
 
 
 @pytest.mark.parametrize("order", [1, -1])
 def test_the_body_that_moves_is_the_main_actor(order):
     frames = [dict([("chair", POSE + 9), ("actor", POSE + n)][::order]) for n in range(2)]
-    assert poses(frames, 2)[:, 0, :, 0].tolist() == [[-1, 8], [0, 8]]
+    assert poses(frames, 2)[:, 0, :, 0].tolist() == [[1, 10], [2, 10]]
 
 
 @pytest.mark.parametrize(
@@ -68,7 +79,7 @@ def test_ntus_protocols_and_bones(split, tested, tmp_path):
         write_text(tmp_path / f"S001C00{camera}P00{person}R001A00{person % 2 + 1}.skeleton", text)
     write_text(tmp_path / "S001C002P001R002A001.skeleton", skeleton_text([{}]))
     dataset = load("ntu", tmp_path, split=split, frames=2)
-    assert dataset.test.inputs[:, 1, 0, 0].tolist() == tested
+    assert dataset.test.inputs[:, 1, 0, 4].tolist() == tested
     assert dataset.info.class_names == ["A001", "A002"]
     assert "1 clips show nobody and are left out" in dataset.notes
     assert dataset.adjacency.nnz == 2 * (2 * 24 + 25)
@@ -80,7 +91,7 @@ def test_northwestern_ucla_tests_on_its_third_view_and_has_a_clip_of_one_frame(t
         clip = {"skeletons": np.ones((1, 20, 3)).tolist(), "label": label}
         write_text(tmp_path / f"{name}.json", json.dumps(clip))
     dataset = load("nucla", tmp_path)
-    assert (dataset.info.shape, dataset.info.class_names) == ([16, 20, 4], ["1", "9"])
+    assert (dataset.info.shape, dataset.info.class_names) == ([16, 20, 8], ["1", "9"])
     assert dataset.test.targets.tolist() == [1]
 
 
