@@ -5,25 +5,8 @@ python launch.py --config=configs/cifar100.py[:quick]
 
 from ml_collections import ConfigDict
 
-from sacnn.config import PAPER, make_config
+from sacnn.config import load_config
 
 
 def get_config(presets: str = "") -> ConfigDict:
-    return make_config(
-        {
-            "data.name": "cifar100",
-            "augment.shift": 4,
-            "augment.flip": True,
-            "augment.cutout": 8,
-            "model.stages": (2, 3, 3),
-        },
-        presets,
-        paper={**PAPER, "train.epochs": 50},
-        quick={
-            "augment.shift": 0,
-            "augment.cutout": 0,
-            "model.channels": 16,
-            "model.stages": (1, 2, 2),
-            "train.epochs": 2,
-        },
-    )
+    return load_config(f"cifar10:{presets}", {"data.name": "cifar100"})

@@ -28,5 +28,5 @@ def get_config(presets: str = "") -> ConfigDict:
         },
         presets,
         paper={**PAPER, "train.epochs": 30},
-        quick={"train.epochs": 3},
+        quick={"train.epochs": 5},
     )

@@ -5,28 +5,8 @@ python launch.py --config=configs/metab.py[:quick]
 
 from ml_collections import ConfigDict
 
-from sacnn.config import PAPER, make_config
+from sacnn.config import load_config
 
 
 def get_config(presets: str = "") -> ConfigDict:
-    return make_config(
-        {
-            "data.name": "metab",
-            "data.target": "Act",
-            "data.task": "regression",
-            "data.graph": "correlation",
-            "data.neighbours": 5,
-            "augment.drop": 0.2,
-            "model.structure": "fixed",
-            "model.channels": 8,
-            "model.stages": (1,),
-            "model.readout": "dense",
-            "model.hidden": 128,
-            "train.batch_size": 32,
-            "train.learning_rate": 0.002,
-            "train.epochs": 15,
-        },
-        presets,
-        paper={**PAPER, "train.epochs": 30},
-        quick={"train.epochs": 5},
-    )
+    return load_config(f"dpp4:{presets}", {"data.name": "metab"})

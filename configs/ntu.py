@@ -28,8 +28,8 @@ def get_config(presets: str = "") -> ConfigDict:
         paper={**PAPER, "train.epochs": 50},
         quick={
             "data.frames": 16,
-            "data.train_examples": 5000,
+            "data.train_examples": 1000,
             "model.channels": 16,
-            "train.epochs": 2,
+            "train.epochs": 15,
         },
     )

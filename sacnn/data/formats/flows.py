@@ -57,11 +57,8 @@ def from_table(table: Table, ignored: list[str]) -> Flows:
     others = {*text, *clocks, *(name for name in columns if match_key(name) in _CALENDAR)}
     if not (names := [name for name in columns if name not in others]):
         raise InputError(f"{table.source} has no column of numbers, other than times.")
-    values, times, notes = (
-        table.matrix(names).astype(np.float32)[..., None],
-        dates or clocks[:1],
-        [],
-    )
+    values = table.matrix(names).astype(np.float32)[..., None]
+    times, notes = dates or clocks[:1], []
     if left_out := [name for name in columns if name in others and name not in times]:
         notes.append(f"left out as text or times: {listed(left_out)}")
     if table.columns == numbered(table.shape[1]):
