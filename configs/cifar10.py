@@ -20,10 +20,11 @@ def get_config(presets: str = "") -> ConfigDict:
         presets,
         paper={**PAPER, "train.epochs": 50},
         quick={
+            "data.train_examples": 20_000,
             "augment.shift": 0,
             "augment.cutout": 0,
             "model.channels": 16,
             "model.stages": (1, 2, 2),
-            "train.epochs": 2,
+            "train.epochs": 1,
         },
     )

@@ -15,6 +15,7 @@ KINDS: dict[str, Settings] = {
         "augment.drop": 0.3,
         "model.structure": "fixed",
         "model.hidden": 0,
+        "train.steps": (400, 15_000),
     },
     "table": {"model.vertex_bias": True},
     "series": {
