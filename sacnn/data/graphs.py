@@ -2,7 +2,6 @@
 
 from typing import Any, NamedTuple
 
-import jax
 import numpy as np
 from ml_collections import ConfigDict
 
@@ -13,7 +12,7 @@ from sacnn.data.kinds import Encoder
 from sacnn.errors import InputError, local_path
 from sacnn.graph import Graph
 from sacnn.graph.builders import METRICS, nearest_neighbours
-from sacnn.graph.graclus import Pyramid, coarsen
+from sacnn.graph.graclus import Pyramid, coarsen, coarsen_matrices
 
 RULES = (*METRICS, "position")
 
@@ -54,23 +53,23 @@ def shared_graph(source: Source, encoder: Encoder, train: Split, config: ConfigD
     return SharedGraph(encoder.spread(given, given=True), sha256, (note,))
 
 
-def make_pyramid(adjacency: Any, config: ConfigDict, shared: bool = True) -> Pyramid:
-    """One graph for each stage of the network in `config`, the `model` group.
+def make_pyramid(adjacency: Any, config: ConfigDict) -> Pyramid:
+    """A shared graph for each stage of the network in `config`, the `model` group.
 
-    On a shared graph the numbering is part of the data, so it may break ties.
+    Its numbering is part of the data, so it may break ties.
     """
-    graph = Graph.from_adjacency(adjacency, break_ties=shared)
-    return coarsen(graph, len(config.stages) - 1, config.pairings, break_ties=shared)
+    graph = Graph.from_adjacency(adjacency, break_ties=True)
+    return coarsen(graph, len(config.stages) - 1, config.pairings, break_ties=True)
 
 
 def stack_graphs(split: Split, config: ConfigDict) -> Split:
     """Turns the examples' own adjacency matrices, if any, into one padded stack on the host."""
     if split.graphs is None or not split.size:
         return split
-    stack = Pyramid.stack([make_pyramid(matrix, config, shared=False) for matrix in split.graphs])
+    stack = coarsen_matrices(split.graphs, len(config.stages) - 1, config.pairings)
     vertices = stack.graphs[0].vertex_mask.shape[-1]
     inputs = np.ascontiguousarray(split.inputs[:, :vertices])
-    return split._replace(inputs=inputs, graphs=jax.device_get(stack))
+    return split._replace(inputs=inputs, graphs=stack)
 
 
 def largest_neighbourhood(adjacency: Any) -> int:

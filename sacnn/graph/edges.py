@@ -78,6 +78,22 @@ def make_edges(
     return Edges(senders, receivers, weights, slots, added, relations, features)
 
 
+def matrix_edges(matrix: Any, *, self_loops: bool, break_ties: bool) -> Edges:
+    """The edges of a dense or SciPy sparse adjacency matrix."""
+    import scipy.sparse  # Slow to import, and a layer can do without it.
+
+    shape = np.shape(matrix)
+    if len(shape) != 2 or shape[0] != shape[1]:
+        raise InputError(f"An adjacency matrix must be square; got shape {shape}.")
+    if scipy.sparse.issparse(matrix):
+        senders, receivers, weights = scipy.sparse.find(matrix)
+    else:
+        senders, receivers = np.nonzero(matrix := np.asarray(matrix))
+        weights = matrix[senders, receivers]
+    options = {"self_loops": self_loops, "break_ties": break_ties}
+    return make_edges(senders, receivers, shape[0], weights, None, None, **options)
+
+
 def _rank_neighbours(
     senders: np.ndarray, receivers: np.ndarray, weights: np.ndarray, break_ties: bool
 ) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Graclus coarsening (Dhillon, Guan and Kulis 2007): pairs vertices up, level by level."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -9,7 +9,7 @@ import scipy.sparse
 
 from sacnn.errors import InputError
 from sacnn.graph.builders import Adjacency
-from sacnn.graph.graph import Graph, pad_and_stack
+from sacnn.graph.graph import Graph, pad_and_stack, stack_matrices
 from sacnn.graph.tables import Indices, pack
 
 
@@ -48,15 +48,30 @@ def coarsen(graph: Graph, levels: int, pairings: int = 1, *, break_ties: bool = 
         raise InputError("coarsen takes one Graph. Coarsen each, then use Pyramid.stack.")
     if levels < 0 or not 1 <= pairings <= 8:
         raise InputError(f"levels must be 0 or more and pairings 1 to 8; got {levels}, {pairings}.")
-    graphs, clusters, adjacency = [graph], [], graph.adjacency()
+    (_, *coarser), clusters = _levels(graph.adjacency(), levels, pairings)
+    graphs = (Graph.from_adjacency(matrix, break_ties=break_ties) for matrix in coarser)
+    return Pyramid((graph, *graphs), jax.device_put(tuple(clusters)))
+
+
+def coarsen_matrices(matrices: Sequence[Any], levels: int, pairings: int) -> Pyramid:
+    """The stack of these adjacency matrices' pyramids, built and left on the host."""
+    adjacencies, clusters = zip(*(_levels(m, levels, pairings) for m in matrices), strict=True)
+    return Pyramid(
+        tuple(stack_matrices(level) for level in zip(*adjacencies, strict=True)),
+        tuple(pad_and_stack(*level) for level in zip(*clusters, strict=True)),
+    )
+
+
+def _levels(adjacency: Any, levels: int, pairings: int) -> tuple[list[Any], list[np.ndarray]]:
+    adjacencies, clusters = [adjacency], []
     for _ in range(levels):
-        parents = np.arange(adjacency.shape[0])
+        parents, adjacency = np.arange(adjacency.shape[0]), Adjacency(adjacency.astype(float))
         for _ in range(pairings):
             pairs = match(adjacency)
             parents, adjacency = pairs[parents], _merge(adjacency, pairs)
         clusters.append(pack(parents, np.ones(adjacency.shape[0], int), 2**pairings))
-        graphs.append(Graph.from_adjacency(adjacency, break_ties=break_ties))
-    return Pyramid(tuple(graphs), jax.device_put(tuple(clusters)))
+        adjacencies.append(adjacency)
+    return adjacencies, clusters
 
 
 def match(adjacency: Adjacency) -> np.ndarray:

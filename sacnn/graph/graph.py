@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sacnn.errors import InputError
-from sacnn.graph.edges import Edges, make_edges
+from sacnn.graph.edges import Edges, make_edges, matrix_edges
 from sacnn.graph.tables import PADDING, Indices, Neighbourhoods, cheapest_width, tabulate
 from sacnn.graph.window import Window
 
@@ -98,20 +98,8 @@ class Graph(NamedTuple):
 
         `matrix` is dense or SciPy sparse. The options are those of `from_edges`.
         """
-        import scipy.sparse  # Slow to import, and a layer can do without it.
-
-        shape = np.shape(matrix)
-        if len(shape) != 2 or shape[0] != shape[1]:
-            raise InputError(f"An adjacency matrix must be square; got shape {shape}.")
-        if scipy.sparse.issparse(matrix):
-            senders, receivers, weights = scipy.sparse.find(matrix)
-        else:
-            matrix = np.asarray(matrix)
-            senders, receivers = np.nonzero(matrix)
-            weights = matrix[senders, receivers]
-        return cls.from_edges(
-            senders, receivers, shape[0], weights, self_loops=self_loops, break_ties=break_ties
-        )
+        edges = matrix_edges(matrix, self_loops=self_loops, break_ties=break_ties)
+        return _build(edges, np.shape(matrix)[0], num_slots=0)
 
     @classmethod
     def grid(cls, shape: Sequence[int], kernel_size: int | Sequence[int] = 3) -> "Graph":
@@ -141,12 +129,24 @@ class Graph(NamedTuple):
                 raise InputError(f"Stacked graphs must all have the same kind of edge {name}.")
 
         lists = [_without_padding(graph.edges) for graph in graphs]
-        widths = _widths(lists)
-        graphs = [
-            Graph(edges, g.vertex_mask, g.num_slots, *tabulate(*edges[:2], widths))
-            for g, edges in zip(graphs, lists, strict=True)
-        ]
-        return jax.device_put(jax.tree.map(pad_and_stack, *graphs))
+        masks, slots = zip(*((graph.vertex_mask, graph.num_slots) for graph in graphs), strict=True)
+        return jax.device_put(_stack(lists, masks, slots))
+
+
+def stack_matrices(matrices: Sequence[Any]) -> Graph:
+    """The stack of these adjacency matrices' graphs, without a trip to the device for each."""
+    lists = [matrix_edges(matrix, self_loops=True, break_ties=False) for matrix in matrices]
+    masks = [np.ones(matrix.shape[0], bool) for matrix in matrices]
+    return _stack(lists, masks, [np.int32(0)] * len(matrices))
+
+
+def _stack(lists: Sequence[Edges], masks: Sequence[Any], slots: Sequence[Any]) -> Graph:
+    widths = _widths(lists)
+    graphs = [
+        Graph(edges, mask, count, *tabulate(edges.senders, edges.receivers, widths))
+        for edges, mask, count in zip(lists, masks, slots, strict=True)
+    ]
+    return jax.tree.map(pad_and_stack, *graphs)
 
 
 def _build(edges: Edges, num_vertices: int, num_slots: int) -> Graph:
@@ -175,7 +175,7 @@ def _without_padding(edges: Edges) -> Edges:
 def pad_and_stack(*arrays: np.ndarray) -> np.ndarray:
     """Integers are indices and are padded with `PADDING`; weights and masks get zero."""
     shape = [max(sizes) for sizes in zip(*(array.shape for array in arrays), strict=True)]
-    dtype = arrays[0].dtype
+    dtype = jax.dtypes.canonicalize_dtype(arrays[0].dtype)
     stacked = np.full((len(arrays), *shape), PADDING if dtype.kind == "i" else 0, dtype)
     for index, array in enumerate(arrays):
         stacked[index, ...][tuple(map(slice, array.shape))] = array

@@ -1,10 +1,12 @@
 import hypothesis
 import hypothesis.strategies as st
+import jax
 import numpy as np
 import pytest
 
 from sacnn import Graph, Pyramid, coarsen
 from sacnn.errors import InputError
+from sacnn.graph.graclus import coarsen_matrices
 
 
 def undirected(pairs, vertices, weights=None):
@@ -49,6 +51,12 @@ def test_clusters_partition_any_directed_graph_and_keep_the_weight_between_them(
             alone = clusters[clusters[:, 1] < 0, 0]
             assert not (fine - np.diag(fine.diagonal()))[np.ix_(alone, alone)].any()
             assert all((fine + fine.T)[i, j] for i, j in clusters if j >= 0)
+
+
+def test_a_stack_built_on_the_host_is_the_stack_of_each_pyramid():
+    matrices = [np.random.default_rng(size).integers(3, size=(size, size)) for size in (1, 7, 4)]
+    one_by_one = Pyramid.stack([coarsen(Graph.from_adjacency(m), 2) for m in matrices])
+    jax.tree.map(np.testing.assert_array_equal, coarsen_matrices(matrices, 2, 1), one_by_one)
 
 
 def test_mistakes_are_named():
