@@ -28,6 +28,6 @@ def get_config(presets: str = "") -> ConfigDict:
             "augment.cutout": 0,
             "model.channels": 8,
             "model.stages": (1, 1, 1, 1),
-            "train.epochs": 2,
+            "train.epochs": 1,
         },
     )
