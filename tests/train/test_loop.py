@@ -175,7 +175,7 @@ def test_a_folder_may_start_with_a_log_but_not_lose_its_config(finished, tmp_pat
 def test_two_trainers_cannot_share_a_folder(finished):
     folder = RunFolder(finished)
     with (
-        folder.claim(tiny(), folder.dataset_info(), None),
+        folder.claim(folder.config(), folder.dataset_info(), None),
         pytest.raises(InputError, match="Another"),
     ):
         loop.train(tiny(), finished)
