@@ -71,7 +71,7 @@ def pack(ends: np.ndarray, rows: np.ndarray, width: int) -> np.ndarray:
 
 def look_up(values: np.ndarray, indices: np.ndarray) -> np.ndarray:
     """`values[indices]`, with `PADDING` passed through."""
-    return np.append(values, PADDING)[indices]
+    return np.append(values, [PADDING])[indices]
 
 
 def tabulate(
