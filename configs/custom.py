@@ -1,4 +1,4 @@
-"""Your own data. The preset says what kind it is; docs/your-data.md has an example of each.
+"""Your own data. The preset says what kind it is; docs/your-data.md describes each.
 
 python launch.py --config=custom:table --config.data.path=my.csv --config.data.target=label
 """

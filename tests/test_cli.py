@@ -3,6 +3,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import jax
 import pytest
 
 from sacnn import cli
@@ -44,6 +45,7 @@ def test_overrides_may_stand_anywhere_and_in_a_flag_file(launch):
         "--config.model.order", "5", "--config.augment.flip", "--config=digits", "--flagfile=flags"
     )
     assert (config.seed, config.model.order, config.augment.flip, workdir) == (3, 5, True, "here")
+    assert config.train.epochs == 2
 
 
 def test_the_default_folder_follows_the_config(launch):
@@ -86,6 +88,7 @@ def test_the_default_folder_follows_the_config(launch):
     ],
 )
 def test_a_mistake_gets_one_line_and_leaves_nothing(flag, message, tmp_path, monkeypatch):
+    monkeypatch.setattr(jax, "jit", lambda *_, **__: pytest.fail("It went on to compile."))
     monkeypatch.setattr(loop.Trainer, "start", lambda *_: pytest.fail("It went on to compile."))
     with pytest.raises(SystemExit) as exit_:
         cli.main(["sacnn", "--config=digits", flag])

@@ -52,7 +52,7 @@ class Source:
       fit: makes the `Encoder` from the training split and the `data` group of the config.
       class_names: the classes in order, if the files settle that the targets are classes.
       steps: for windows on a series, which are in order of time, how many steps they forecast.
-      adjacency: the graph that came with the files.
+      adjacency: the graph that came with the files, paired with a note of where it is from.
       vertex_names: what the files call the vertices.
       settings: the values that the reader chose for config keys that were left open.
       notes: what the user should hear of how the files were read.

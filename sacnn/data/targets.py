@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from sacnn.data.examples import Source
-from sacnn.data.formats.labels import match_key, natural_order
+from sacnn.data.formats.labels import finder, natural_order
 from sacnn.data.scaling import moments, unit
 from sacnn.errors import InputError, choose
 
@@ -56,9 +56,8 @@ class Targets:
 
     def describe(self) -> str:
         if not self.class_names:
-            return f"regression of {'×'.join(map(str, self.shape))} values".replace(
-                "of 1 values", "of one value"
-            )
+            size = "×".join(map(str, self.shape))
+            return "regression of one value" if size == "1" else f"regression of {size} values"
         names = self.class_names
         listed = ", ".join(names if len(names) <= 6 else [*names[:5], "..."])
         return f"classification into {len(names)} classes ({listed})"
@@ -121,12 +120,11 @@ def to_numbers(raw: np.ndarray, class_names: list[str], split: str) -> np.ndarra
         return values[:, None] if values.ndim == 1 else values
     if raw.ndim != 1:
         raise InputError(f"The {split} split must have one label an example; got {raw.shape}.")
-    # A later file may write a class as 1.0 or as CAT. Exact spellings come last, and so win.
-    numbers = {key(name): n for key in (match_key, str) for n, name in enumerate(class_names)}
+    find = finder(class_names)  # A later file may write a class as 1.0 or as CAT.
     found = {}
     for label in dict.fromkeys(raw.tolist()):
         text = _text(label)
-        if (number := numbers.get(text, numbers.get(match_key(text)))) is None:
+        if (number := find(text)) is None:
             raise InputError(
                 f"The {split} split has the label {text!r}, which is not a training class."
             )

@@ -17,7 +17,7 @@ from sacnn.ops.structures import wide
 
 
 class MaskedBatchNorm(nn.Module):
-    """`nn.BatchNorm` over the real vertices, with the same variables and options.
+    """`nn.BatchNorm` over the real vertices, with the same variables.
 
     Padding comes out as zero, whatever it held. A batch of nothing but padding leaves the running
     statistics as they were.

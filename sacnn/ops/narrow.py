@@ -15,7 +15,7 @@ from sacnn.ops.convolution import Filter
 from sacnn.ops.neighbours import fetcher, to_vertices
 from sacnn.ops.tiling import map_tiles, rows_per_tile
 
-# Measured on a CPU. Past these, keeping a value for each edge costs more than it saves.
+# Estimates. On a CPU and a batch of 64, this wins with one channel and loses with sixteen.
 _MAX_CHANNELS = 2
 _MIN_EXAMPLES = 8
 

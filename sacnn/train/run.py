@@ -52,7 +52,7 @@ class Run:
         update(self.config, overrides)
         encoder, targets = self.info.encoder, self.info.targets
         on_graph = bool(encoder.default_graph or self.config.data.graph)
-        if on_graph and self.pyramid is None and not encoder.has_own_graphs:
+        if on_graph and self.pyramid is None and not encoder.own_graphs:
             raise InputError(f"{folder.path} has lost its graph.npz.")
         self.model = make_model(self.config.model, targets.shape, on_graph, targets.steps)
         if not folder.checkpoints.exists():

@@ -9,7 +9,7 @@ import numpy as np
 import scipy.sparse
 
 from sacnn.data.formats.files import Entry, reading
-from sacnn.data.formats.labels import match_key
+from sacnn.data.formats.labels import match_key, numbered
 from sacnn.data.formats.npz import read_arrays
 from sacnn.data.formats.tables import Table, parse_numbers, read_table
 from sacnn.errors import InputError
@@ -75,7 +75,7 @@ def _from_arrays(entry: Entry, size: int) -> tuple[Table | None, Any]:
     if scipy.sparse.issparse(matrix) or matrix.ndim != 2 or not matrix.size:
         raise InputError(f"{entry.name} has shape {matrix.shape}; the data has {size} vertices.")
     edges = matrix.T if len(matrix) == 2 and matrix.shape[1] > 3 else matrix  # PyG's layout.
-    columns = [str(number) for number in range(edges.shape[1])]
+    columns = numbered(edges.shape[1])
     lines = np.arange(len(edges)) + 1
     return Table(str(entry.name), columns, edges.astype(str).astype(object), lines), None
 
@@ -87,8 +87,7 @@ def _as_matrix(table: Table, names: list[str]) -> np.ndarray | None:
     if {has_header, has_index} - {0, 1} or _roles(table):
         return None
     body = table[has_header:]
-    values, is_text = parse_numbers(body.cells[:, has_index:])
-    if table.shape[1] <= 3 and (is_text.any() or not np.array_equal(values, values.T)):
+    if table.shape[1] <= 3 and not _is_symmetric(body.cells[:, has_index:]):
         raise InputError(
             f"{table.source} is so small that it could be a matrix or an edge list. Give an edge "
             "list with the header source,target."
@@ -97,6 +96,11 @@ def _as_matrix(table: Table, names: list[str]) -> np.ndarray | None:
     columns = _order(table.cells[0, has_index:], names, table) if has_header else slice(None)
     rows = _order(body.cells[:, 0], names, table) if has_index else columns
     return values[rows][:, columns]
+
+
+def _is_symmetric(cells: np.ndarray) -> bool:
+    values, is_text = parse_numbers(cells)
+    return not is_text.any() and np.array_equal(values, values.T)
 
 
 def _order(labels: np.ndarray, names: list[str], table: Table) -> Any:

@@ -1,7 +1,9 @@
 """Dates and times in the cells of a table."""
 
+import itertools
 import re
 import warnings
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -19,11 +21,11 @@ _SHORT = [
 def date_formats(cells: np.ndarray) -> list[str]:
     """The formats that read most of these cells: none if they are not dates, and two if nothing
     shows whether the day or the month comes first."""
-    cells = np.array(
-        [cell for cell in map(str.strip, dict.fromkeys(cells.tolist())) if cell], object
-    )
-    if not (first := next(filter(_DATE.search, cells[:3]), None)) or len(first) > 40:
+    distinct = _distinct(cells)
+    start = list(itertools.islice(distinct, 3))  # Most columns are ruled out by these.
+    if not (first := next(filter(_DATE.search, start), None)) or len(first) > 40:
         return []
+    cells = np.array([*start, *distinct], object)
     from pandas.tseries.api import guess_datetime_format
 
     with warnings.catch_warnings():
@@ -42,3 +44,12 @@ def to_days(cells: np.ndarray, form: str) -> np.ndarray:
 
     times = pd.to_datetime(pd.Index(cells).str.strip(), format=form, errors="coerce", utc=True)
     return np.asarray((times - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1))
+
+
+def _distinct(cells: np.ndarray) -> Iterator[str]:
+    """Each cell that is not blank, the first time that it comes."""
+    seen = set()
+    for cell in cells:
+        if cell not in seen and cell.strip():
+            seen.add(cell)
+            yield cell.strip()

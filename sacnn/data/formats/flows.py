@@ -52,13 +52,13 @@ def from_table(table: Table, ignored: list[str]) -> Flows:
     """Every column of numbers is a series, but for times, by which the rows are put in order."""
     columns = [name for name in table.columns if name not in ignored]
     text = [name for name in columns if not table.is_numeric(name)]
-    dates = [name for name in text if date_formats(table.column(name))]
+    dates = {name: forms for name in text if (forms := date_formats(table.column(name)))}
     clocks = [name for name in columns if name not in text and _is_clock(table, name)]
     others = {*text, *clocks, *(name for name in columns if match_key(name) in _CALENDAR)}
     if not (names := [name for name in columns if name not in others]):
         raise InputError(f"{table.source} has no column of numbers, other than times.")
     values = table.matrix(names).astype(np.float32)[..., None]
-    times, notes = dates or clocks[:1], []
+    times, notes = [*dates] or clocks[:1], []
     if left_out := [name for name in columns if name in others and name not in times]:
         notes.append(f"left out as text or times: {listed(left_out)}")
     if table.columns == numbered(table.shape[1]):
@@ -67,7 +67,7 @@ def from_table(table: Table, ignored: list[str]) -> Flows:
     if not times:
         return Flows(values, names, (*notes, "the rows are taken to be in order of time"))
 
-    moments = _times(table, times)
+    moments = _times(table, times[0], dates)
     order = np.argsort(moments, kind="stable")
     gaps = np.diff(moments[order])
     if (gaps == 0).any():
@@ -109,11 +109,11 @@ def _has_header(table: Table) -> bool:
     return len(first) > 1 and len(set(first)) == len(first) and bool(counted or ids)
 
 
-def _times(table: Table, columns: list[str]) -> np.ndarray:
-    """[rows] numbers that grow with time. A date and a time of day may be in two columns."""
-    dated = {name: forms for name in columns if (forms := date_formats(table.column(name)))}
-    parts = {} if dated else {columns[0]: table.numbers(columns[0])}
-    for name, forms in dated.items():
+def _times(table: Table, clock: str, dates: dict[str, list[str]]) -> np.ndarray:
+    """[rows] numbers that grow with time: the sum of the `dates` columns, which may be a date
+    and a time of day, each with its possible formats; or without any, the column `clock`."""
+    parts = {} if dates else {clock: table.numbers(clock)}
+    for name, forms in dates.items():
         # If 01/02 could be either, the true reading is the one in which the rows are steady steps.
         readings = (to_days(table.column(name), form) for form in forms)
         parts[name] = min(readings, key=lambda days: np.abs(np.diff(days)).max(initial=0))

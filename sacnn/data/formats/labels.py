@@ -3,6 +3,7 @@
 import contextlib
 import re
 import unicodedata
+from collections.abc import Callable
 
 import numpy as np
 
@@ -38,6 +39,12 @@ def match_key(text: str) -> str:
         if abs(number := float(text)) < 2**53:
             return repr(number)
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).rstrip(".\0")
+
+
+def finder(names: list[str]) -> Callable[[str], int | None]:
+    """Makes the function that gives a name's place: of its exact spelling, or else of any."""
+    places = {key(name): place for key in (match_key, str) for place, name in enumerate(names)}
+    return lambda name: places.get(name, places.get(match_key(name)))
 
 
 def natural_order(name: object) -> tuple[str, str]:

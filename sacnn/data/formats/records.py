@@ -36,10 +36,11 @@ def without_totals(table: Table) -> Table:
 
 
 def find_target(table: Table, given: str) -> str:
-    for name in [given] if given else _TARGET_NAMES:
-        if given or table.find(name) is not None:
-            table.column(name)
-            return table.columns[table.find(name) or 0]
+    if given:
+        return table.spelling(given)
+    for name in _TARGET_NAMES:
+        if table.find(name) is not None:
+            return table.spelling(name)
     raise InputError(
         f"Say which column to predict with --config.data.target=NAME. {table.source} has "
         f"{listed(table.columns)}."
@@ -111,7 +112,7 @@ def row_names(table: Table, ids: list[str]) -> np.ndarray:
 def ignored_columns(table: Table, ignore: str, strict: bool = True) -> list[str]:
     """The columns that `data.ignore` names, which if `strict` must all be there."""
     names = filter(None, map(str.strip, ignore.split(",")))
-    return [find_target(table, name) for name in names if strict or table.find(name) is not None]
+    return [table.spelling(name) for name in names if strict or table.find(name) is not None]
 
 
 def _all_differ(cells: np.ndarray) -> bool:

@@ -6,14 +6,14 @@ import dataclasses
 import functools
 import io
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from sacnn.data.formats.files import MAX_FILE_BYTES, Entry, walk
-from sacnn.data.formats.labels import match_key, tidy
+from sacnn.data.formats.labels import finder, numbered, tidy
 from sacnn.data.formats.layout import split_named
 from sacnn.errors import InputError
 
@@ -48,19 +48,23 @@ class Table:
         return self.cells
 
     @functools.cached_property
-    def _places(self) -> dict[str, int]:
-        return {key(name): n for key in (match_key, str) for n, name in enumerate(self.columns)}
-
-    def find(self, name: str) -> int | None:
-        """Where the column of this name is, in any letter case."""
-        return self._places.get(name, self._places.get(match_key(name)))
+    def find(self) -> Callable[[str], int | None]:
+        """Gives where the column of a name is, in any letter case."""
+        return finder(self.columns)
 
     def column(self, name: str) -> np.ndarray:
+        return self.cells[:, self._place(name)]
+
+    def spelling(self, name: str) -> str:
+        """A column's name as the header has it."""
+        return self.columns[self._place(name)]
+
+    def _place(self, name: str) -> int:
         if (place := self.find(name)) is None:
             raise InputError(
                 f"{self.source} has no column {name!r}. It has {listed(self.columns)}."
             )
-        return self.cells[:, place]
+        return place
 
     def with_header(self) -> "Table":
         """The table below its first row, which names the columns."""
@@ -181,8 +185,12 @@ def read_table(entry: Entry, encoding: str, spaces: bool = False, plain: bool = 
                     f"{width}. Every row needs the same columns, with no title above them."
                 )
             del row[width:]
-    names = [str(number) for number in range(width)]
-    return Table(str(entry.name), names, np.array(rows, object), np.array(lines))
+    return Table(str(entry.name), numbered(width), np.array(rows, object), np.array(lines))
+
+
+def is_frame(value: Any) -> bool:
+    """Whether it has named columns. A pandas Series has keys too, but is one column."""
+    return hasattr(value, "keys") and getattr(value, "ndim", 2) == 2
 
 
 def from_frame(frame: Any) -> Table:
@@ -211,8 +219,12 @@ def find_tables(path: Path, prefer: str = "") -> dict[str, Entry]:
     """
     if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".parquet", ".json", ".npz", ".npy"):
         raise InputError(f"{path} is not delimited text. Save the table as CSV.")
-    entries = [e.held() for e in walk(path) if is_table(e) or e.name.name == path.name]
-    entries = [entry for entry in entries if prefer in entry.name.name.lower()] or entries
+
+    def tables_with(word: str) -> list[Entry]:
+        tables = (entry for entry in walk(path) if is_table(entry) or entry.name.name == path.name)
+        return [entry.held() for entry in tables if word in entry.name.name.lower()]
+
+    entries = (prefer and tables_with(prefer)) or tables_with("")
     if len(entries) <= 1:
         return dict(zip(["train"], entries, strict=False))
     named = [(split, entry) for entry in entries if (split := split_named(entry.name.name))]

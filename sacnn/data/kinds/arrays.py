@@ -26,7 +26,7 @@ class Signals(Encoder):
 
     kind = "signals"
     shape: list[int]
-    own_graphs: bool
+    own_graphs: bool = False
 
     @classmethod
     def fit(cls, train: Split, config: ConfigDict) -> "Signals":
@@ -35,10 +35,6 @@ class Signals(Encoder):
     @property
     def per_vertex(self) -> bool:
         return len(self.shape) == 1 and not self.own_graphs
-
-    @property
-    def has_own_graphs(self) -> bool:
-        return self.own_graphs
 
     def encode(self, inputs: np.ndarray) -> np.ndarray:
         free = self.own_graphs

@@ -22,19 +22,16 @@ class Encoder(abc.ABC):
     Attributes:
       kind: its name in a run folder.
       allows_other_nodes: whether a user's edge list may name nodes that the data lacks.
+      own_graphs: whether each example brings its graph.
     """
 
     kind: ClassVar[str]
     allows_other_nodes: ClassVar[bool] = False
+    own_graphs: bool = False
 
     @property
     def per_vertex(self) -> bool:
         """Whether vertices have different units, and so each needs its own standardisation."""
-        return False
-
-    @property
-    def has_own_graphs(self) -> bool:
-        """Whether each example brings its graph."""
         return False
 
     @property

@@ -20,6 +20,7 @@ class Descriptors(Rows):
     """log(1 + count) of each descriptor in `kept`, the ones that enough molecules have."""
 
     kind = "descriptors"
+    shares_archive = True  # Merck's holds fifteen data sets.
     kept: list[str]
 
     @classmethod
@@ -58,4 +59,4 @@ def _counts(table: Table, names: list[str]) -> np.ndarray:
 
 
 def read_molecules(path: Path, config: ConfigDict) -> Source:
-    return read_rows(path, config, Descriptors.fit)
+    return read_rows(path, config, Descriptors)

@@ -12,10 +12,10 @@ from sacnn.data.examples import Source, Split
 from sacnn.data.formats import flows
 from sacnn.data.formats.adjacency import read_graph
 from sacnn.data.formats.files import Entry, walk
-from sacnn.data.formats.labels import match_key, natural_order
+from sacnn.data.formats.labels import finder, match_key, natural_order, numbered
 from sacnn.data.formats.layout import split_named
 from sacnn.data.formats.records import ignored_columns
-from sacnn.data.formats.tables import from_frame, listed
+from sacnn.data.formats.tables import from_frame, is_frame, listed
 from sacnn.data.kinds.encoder import Encoder
 from sacnn.errors import InputError, local_path
 
@@ -49,7 +49,7 @@ class Windows(Encoder):
         return self._last_window(_read_flows(path, config, strict=False)[0], config)
 
     def accept(self, inputs: Any, config: ConfigDict) -> Split:
-        if hasattr(inputs, "keys") and getattr(inputs, "ndim", 2) == 2:
+        if is_frame(inputs):
             table = from_frame(inputs)
             ignored = ignored_columns(table, config.ignore, strict=False)
             return self._last_window(flows.from_table(table, ignored), config)
@@ -85,18 +85,15 @@ class Windows(Encoder):
             )
         return Split(_windows(_filled(values), config.history)[-1:])
 
-    def _order(self, names: list[str], channels: int) -> list[int]:
+    def _order(self, names: list[str], channels: int) -> list[Any]:
         if channels != self.channels:
             raise InputError(f"This run takes {self.channels} values a step; got {channels}.")
-        places = {key(name): n for key in (match_key, str) for n, name in enumerate(names)}
-        order = [places.get(name, places.get(match_key(name), -1)) for name in self.names]
-        if -1 not in order:
-            return order
-        if names == [str(number) for number in range(len(self.names))]:  # An array has no names.
+        find = finder(names)
+        if not (missing := [name for name in self.names if find(name) is None]):
+            return [*map(find, self.names)]
+        if names == numbered(len(self.names)):  # An array has no names.
             return list(range(len(names)))
-        raise InputError(
-            f"The series {self.names[order.index(-1)]!r} is not among {listed(names)}."
-        )
+        raise InputError(f"The series {missing[0]!r} is not among {listed(names)}.")
 
 
 def read_series(path: Path, config: ConfigDict, first_steps: int | None = None) -> Source:

@@ -1,11 +1,11 @@
 """Tables with one example a row, as signals on a graph of columns."""
 
+import abc
 import collections
 import dataclasses
 import functools
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import scipy.sparse
@@ -30,13 +30,24 @@ class Rows(Encoder):
     Attributes:
       ids: the columns that name the rows.
       columns: all the others but the target, in the training file's order.
+      shares_archive: whether its tables may lie among other data sets', under `data.name`.
     """
 
+    shares_archive: ClassVar[bool] = False
     ids: list[str]
     columns: list[str]
 
+    @classmethod
+    def read_tables(cls, path: Path, config: ConfigDict) -> dict[str, Table]:
+        if not (entries := find_tables(path, prefer=config.name if cls.shares_archive else "")):
+            raise InputError(f"{path} holds no CSV file.")
+        return {
+            split: records.with_header(read_table(entry, config.encoding))
+            for split, entry in entries.items()
+        }
+
     def read(self, path: Path, config: ConfigDict) -> Split:
-        tables = _read_tables(path, config)
+        tables = self.read_tables(path, config)
         return self._named(tables.get("test", tables["train"]))
 
     def accept(self, inputs: Any, config: ConfigDict) -> Split:
@@ -52,9 +63,9 @@ class Rows(Encoder):
         nodes = [places[name] for name in self.vertex_columns()]
         return scipy.sparse.csr_array(adjacency)[nodes][:, nodes]
 
+    @abc.abstractmethod
     def vertex_columns(self) -> list[str]:
         """The column that each vertex comes from."""
-        raise NotImplementedError
 
     def _named(self, table: Table) -> Split:
         return Split(table, names=records.row_names(table, self.ids))
@@ -104,7 +115,10 @@ class Columns(Rows):
         return cls(ids, columns, [*numeric], mean, deviation, dates, gapped, categories)
 
     def encode(self, inputs: Table) -> np.ndarray:
-        values = {name: _values(inputs, name, self.dates) for name in self.numeric + self.gapped}
+        values = {
+            name: _values(inputs, name, self.dates)
+            for name in dict.fromkeys(self.numeric + self.gapped)
+        }
         parts = [
             np.nan_to_num((values[name][:, None] - mean) / deviation).clip(-1e6, 1e6)
             for name, mean, deviation in zip(self.numeric, self.mean, self.deviation, strict=True)
@@ -163,9 +177,9 @@ def _categories(cells: np.ndarray, known: list[str]) -> np.ndarray:
     return np.array([categories[cell] for cell in cells.tolist()], object)
 
 
-def read_rows(path: Path, config: ConfigDict, fit: Callable[..., Rows] = Columns.fit) -> Source:
-    """Reads one table, or one for each split."""
-    tables = _read_tables(path, config)
+def read_rows(path: Path, config: ConfigDict, encoder: Any = Columns) -> Source:
+    """Reads one table, or one for each split, for `encoder`, a subclass of `Rows`."""
+    tables = encoder.read_tables(path, config)
     first = tables["train"]
     target = records.find_target(first, config.target)
     left_out = {target, *records.ignored_columns(first, config.ignore)}
@@ -184,15 +198,5 @@ def read_rows(path: Path, config: ConfigDict, fit: Callable[..., Rows] = Columns
         splits[name] = rows._replace(groups=records.row_groups(rows.inputs, ids))
         if unlabelled := table.shape[0] - splits[name].size:
             notes.append(f"{unlabelled:,} rows of {table.source} have no target and are left out")
-    fit = functools.partial(fit, ids=ids, columns=columns)
+    fit = functools.partial(encoder.fit, ids=ids, columns=columns)
     return Source(splits, fit, settings={"data.target": target}, notes=notes)
-
-
-def _read_tables(path: Path, config: ConfigDict) -> dict[str, Table]:
-    # Merck's archive holds fifteen data sets, each under its name.
-    if not (entries := find_tables(path, prefer=config.name.replace("table", ""))):
-        raise InputError(f"{path} holds no CSV file.")
-    return {
-        split: records.with_header(read_table(entry, config.encoding))
-        for split, entry in entries.items()
-    }

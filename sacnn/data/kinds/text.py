@@ -16,7 +16,7 @@ from sacnn.data.formats import documents, records, reuters
 from sacnn.data.formats.files import single_file, walk
 from sacnn.data.formats.labels import natural_order
 from sacnn.data.formats.layout import by_class_folder
-from sacnn.data.formats.tables import find_tables, from_frame
+from sacnn.data.formats.tables import find_tables, from_frame, is_frame
 from sacnn.data.formats.word_vectors import read_word_vectors
 from sacnn.data.kinds.encoder import Encoder
 from sacnn.errors import InputError, choose, local_path
@@ -62,7 +62,7 @@ class Words(Encoder):
         return documents.read_unlabelled(path, config.encoding, config.text, config.target)
 
     def accept(self, inputs: Any, config: ConfigDict) -> Split:
-        if hasattr(inputs, "keys") and getattr(inputs, "ndim", 2) == 2:
+        if is_frame(inputs):
             return documents.from_table(from_frame(inputs), config.text)
         if not np.iterable(inputs) or not all(isinstance(text, str) for text in inputs):
             raise InputError("This run takes a list of texts.")
@@ -136,7 +136,7 @@ def read_text(path: Path, config: ConfigDict) -> Source:
         if not target and table.shape[1] == 2:
             (target,) = set(table.columns) - {text or documents.wordiest(table)}
         target = records.find_target(table, target)
-        text = records.find_target(table, text or documents.wordiest(table, target))
+        text = table.spelling(text) if text else documents.wordiest(table, target)
         rows = records.labelled_rows(table, target, config.task)
         splits[name] = rows._replace(inputs=rows.inputs.column(text))
     note = f"the text is in column {text!r} and the target in {target!r}"
