@@ -11,11 +11,10 @@ from typing import Any, NamedTuple
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
-import numpy as np
 from absl import app, flags
 
 import sacnn
-from benchmarks.timing import Timing, time_interleaved
+from benchmarks.timing import Timing, assert_close, time_interleaved
 from sacnn.graph import Window
 from sacnn.ops.bases import chebyshev
 from sacnn.train.allocator import keep_freed_memory
@@ -80,10 +79,6 @@ def measure(shape: Shape) -> dict[str, Timing]:
     for name in ("learned", "learned, as a graph"):
         jax.tree.map(assert_close, timings[name].result, timings["einsum"].result)
     return timings
-
-
-def assert_close(actual: jax.Array, expected: jax.Array) -> None:
-    np.testing.assert_allclose(actual, expected, rtol=0, atol=2e-3 * float(abs(expected).max()))
 
 
 def main(_: list[str]) -> None:

@@ -24,6 +24,7 @@ from sacnn.data.catalogue import read_source
 from sacnn.data.formats.files import walk
 from sacnn.data.formats.tables import is_table
 from sacnn.data.graphs import make_pyramid, shared_graph
+from sacnn.models import make_model
 from sacnn.train.allocator import keep_freed_memory
 from sacnn.train.checkpoints import Checkpoints
 from sacnn.train.loop import Trainer
@@ -70,15 +71,16 @@ def timed(seconds: dict[str, float], name: str) -> Iterator[None]:
 def time_config(scratch: Path) -> str:
     config, seconds = load_config(CONFIG.value, {"data.path": scratch / "data"}), dict[str, float]()
     with timed(seconds, "read"):
-        source = read_source(config.data)
+        source = read_source(config.data, config.seed)
     with timed(seconds, "encode"):
         dataset = datasets.make_dataset(source, config.data, config.seed)
     config = settle(config, dataset)
     with timed(seconds, "graph"):
         shared_graph(source, dataset.info.encoder, dataset.train, config.data)
     seconds["encode"] -= seconds["graph"]  # `make_dataset` has built the graph too.
+    model = make_model(config.model, dataset.info.problem(config.data))
     with timed(seconds, "coarsen"):
-        pyramid = make_pyramid(dataset.adjacency, config.model)
+        pyramid = make_pyramid(dataset.graph, model)
 
     trainer = Trainer(config, dataset, pyramid)
     with Checkpoints(scratch / "run") as checkpoints:

@@ -1,11 +1,12 @@
 """CIFAR-10 (Krizhevsky 2009).
 
 python launch.py --config=configs/cifar10.py[:quick]
+python launch.py --config=configs/cifar10.py:resnet20    # or 32, 44, 56, 110
 """
 
 from ml_collections import ConfigDict
 
-from sacnn.config import PAPER, make_config
+from sacnn.config import PAPER, RESNETS, make_config
 
 
 def get_config(presets: str = "") -> ConfigDict:
@@ -27,4 +28,5 @@ def get_config(presets: str = "") -> ConfigDict:
             "model.stages": (1, 2, 2),
             "train.epochs": 1,
         },
+        **RESNETS,
     )

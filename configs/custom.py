@@ -1,11 +1,12 @@
 """Your own data. The preset says what kind it is; docs/your-data.md describes each.
 
 python launch.py --config=custom:table --config.data.path=my.csv --config.data.target=label
+python launch.py --config=custom:images,clustering --config.data.path=DIR --config.data.clusters=5
 """
 
 from ml_collections import ConfigDict
 
-from sacnn.config import AUTOMATIC, PAPER, Settings, make_config
+from sacnn.config import AUTOMATIC, CLUSTERING, PAPER, Settings, make_config
 from sacnn.errors import InputError
 
 KINDS: dict[str, Settings] = {
@@ -45,6 +46,7 @@ def get_config(presets: str = "") -> ConfigDict:
         presets,
         **{kind: {"data.name": kind, **settings} for kind, settings in KINDS.items()},
         paper=PAPER,
+        clustering={**CLUSTERING, "augment.colour": 0.4},
         quick={"train.steps": (300, 1000)},
     )
     if sum(preset.strip() in KINDS for preset in presets.split(",")) != 1:

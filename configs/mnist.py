@@ -1,11 +1,12 @@
 """MNIST (LeCun, Cortes and Burges). The paper's network has ten convolutions, and so has this.
 
 python launch.py --config=configs/mnist.py[:quick]
+python launch.py --config=configs/mnist.py:clustering    # DAC on all 70,000, without labels
 """
 
 from ml_collections import ConfigDict
 
-from sacnn.config import PAPER, make_config
+from sacnn.config import CLUSTERING, PAPER, make_config
 
 
 def get_config(presets: str = "") -> ConfigDict:
@@ -25,5 +26,12 @@ def get_config(presets: str = "") -> ConfigDict:
             "model.channels": 16,
             "model.stages": (1, 2, 2),
             "train.epochs": 1,
+        },
+        clustering={
+            **CLUSTERING,
+            "model.structure": "fixed",
+            "model.channels": 16,
+            "model.stages": (1, 1, 1),
+            "train.epochs": 3,
         },
     )

@@ -4,16 +4,14 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from sacnn import register as register
     from sacnn.graph import Graph as Graph
     from sacnn.graph.builders import nearest_neighbours as nearest_neighbours
     from sacnn.graph.builders import skeleton as skeleton
     from sacnn.graph.graclus import Pyramid as Pyramid
     from sacnn.graph.graclus import coarsen as coarsen
-    from sacnn.layers import MaskedBatchNorm as MaskedBatchNorm
-    from sacnn.layers import SAConv as SAConv
-    from sacnn.layers import SAGraphConv as SAGraphConv
-    from sacnn.layers import graph_max_pool as graph_max_pool
-    from sacnn.layers import masked_mean as masked_mean
+    from sacnn.layers import *  # noqa: F403
+    from sacnn.models import Network as Network
     from sacnn.train.run import load as load
 
 # Names load on first use, so that `--help` needs no JAX and a layer needs no trainer.
@@ -21,7 +19,25 @@ _EXPORTS = {
     "sacnn.graph": ["Graph"],
     "sacnn.graph.builders": ["nearest_neighbours", "skeleton"],
     "sacnn.graph.graclus": ["Pyramid", "coarsen"],
-    "sacnn.layers": ["MaskedBatchNorm", "SAConv", "SAGraphConv", "graph_max_pool", "masked_mean"],
+    "sacnn.layers": [
+        "ActiveConv",
+        "ChebConv",
+        "ClassicConv",
+        "DeformableConv",
+        "DynamicFilterConv",
+        "EdgeConditionedConv",
+        "GCNConv",
+        "LocallyConnected",
+        "MaskedBatchNorm",
+        "MoNetConv",
+        "SAConv",
+        "SAGraphConv",
+        "SeparableConv",
+        "SpectralConv",
+        "graph_max_pool",
+        "masked_mean",
+    ],
+    "sacnn.models": ["Network"],
     "sacnn.train.run": ["load"],
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
@@ -29,6 +45,8 @@ __all__ = sorted(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
+    if name == "register":
+        return importlib.import_module("sacnn.register")
     if name not in _HOMES:
         raise AttributeError(f"module 'sacnn' has no attribute {name!r}")
     return getattr(importlib.import_module(_HOMES[name]), name)

@@ -20,12 +20,13 @@ _USAGE = """\
 Trains and tests a structure-aware convolutional network, or uses a trained one.
 
 usage: {program} --config=CONFIG[:PRESETS] [--workdir=DIR] [--config.KEY=VALUE ...]
-       {program} --mode=eval --workdir=DIR [--input=PATH]
-       {program} --mode=predict --workdir=DIR --input=PATH [--output=FILE.csv]
+       {program} --mode=eval --workdir=DIR [--input=PATH] [--config=CONFIG]
+       {program} --mode=predict --workdir=DIR --input=PATH [--output=FILE.csv] [--config=CONFIG]
 
   --config      a config file, or one of {configs}.
                 Presets, such as quick and paper, follow a colon and combine with commas.
                 For your own data: custom:images, text, table, series, skeletons or arrays.
+                A trained run needs it again only if it adds parts of your own.
   --workdir     the run folder; by default a folder under runs/ named after the config.
                 The same command on the same folder resumes.
   --config.KEY  overrides one key of the config.
@@ -35,6 +36,17 @@ usage: {program} --config=CONFIG[:PRESETS] [--workdir=DIR] [--config.KEY=VALUE .
 
 keys: {keys}
 """
+
+
+# A new key goes here, so that after an upgrade a command still finds its default folder.
+_NAMING_ONLY_IF_SET = (
+    "data.clusters",
+    "augment.zoom",
+    "augment.colour",
+    "model.network",
+    "model.eigenvectors",
+    "train.consistency",
+)
 
 
 def main(argv: Sequence[str] | None = None) -> None:
@@ -63,6 +75,7 @@ def _run(argv: list[str]) -> None:
     for flag in ("config", "input", "output"):
         if options[flag].value and flag not in takes:
             raise InputError(f"--mode={options.mode} takes no --{flag}. --help shows each mode.")
+    allocator.keep_freed_memory()
     run(options, overrides)
 
 
@@ -70,7 +83,6 @@ def _train(options: flags.FlagValues, overrides: Settings) -> None:
     if not options.config:
         raise InputError("Give a config, as in --config=digits. --help lists the flags.")
     config = load_config(options.config, overrides)
-    allocator.keep_freed_memory()
 
     from sacnn.train.loop import train
 
@@ -85,7 +97,7 @@ def _predict(options: flags.FlagValues, overrides: Settings) -> None:
     if not options.input:
         raise InputError("--mode=predict needs --input=PATH.")
 
-    from sacnn.train.predictions import check_output, to_csv, write_csv
+    from sacnn.tasks.predictions import check_output, to_csv, write_csv
 
     if output := options.output and local_path("--output", options.output):
         check_output(output, local_path("--input", options.input))
@@ -100,17 +112,16 @@ def _predict(options: flags.FlagValues, overrides: Settings) -> None:
 def _load(options: flags.FlagValues, overrides: Settings) -> Any:
     if not options.workdir:
         raise InputError(f"--mode={options.mode} needs the --workdir of a trained run.")
-    allocator.keep_freed_memory()
 
     from sacnn.train.run import load
 
-    return load(options.workdir, overrides)
+    return load(options.workdir, overrides, options.config)
 
 
 _MODES = {
     "train": (_train, ["config"]),
-    "eval": (_evaluate, ["input"]),
-    "predict": (_predict, ["input", "output"]),
+    "eval": (_evaluate, ["config", "input"]),
+    "predict": (_predict, ["config", "input", "output"]),
 }
 
 
@@ -143,5 +154,10 @@ def _parse(argv: list[str]) -> tuple[flags.FlagValues, Settings]:
 
 def _default_workdir(spec: str, settings: Settings) -> Path:
     """The same config always gets the same folder, and any other config another."""
-    digest = hashlib.sha256(repr(sorted(settings.items())).encode()).hexdigest()
+    chosen = [
+        (key, value)
+        for key, value in sorted(settings.items())
+        if key not in _NAMING_ONLY_IF_SET or value != DEFAULTS[key]
+    ]
+    digest = hashlib.sha256(repr(chosen).encode()).hexdigest()
     return Path("runs", f"{Path(spec.partition(':')[0]).stem}-{digest[:8]}")

@@ -5,7 +5,9 @@ import difflib
 import inspect
 import math
 import os
+import re
 import runpy
+import sys
 import traceback
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
@@ -26,6 +28,7 @@ DEFAULTS: Settings = {
     "data.train_examples": 0,
     "data.validation_fraction": 0.1,
     "data.task": "",
+    "data.clusters": 10,
     "data.target": "",
     "data.ignore": "",
     "data.encoding": "utf-8",
@@ -46,13 +49,17 @@ DEFAULTS: Settings = {
     "augment.flip": False,
     "augment.cutout": 0,
     "augment.rotate": 0.0,
+    "augment.zoom": 0.0,
+    "augment.colour": 0.0,
     "augment.drop": 0.0,
+    "model.network": "plain",
     "model.conv": "sac",
     "model.structure": "anchored",
     "model.spacing": "chebyshev",
     "model.basis": "chebyshev",
     "model.order": None,
     "model.kernel_size": 3,
+    "model.eigenvectors": 512,
     "model.channels": 64,
     "model.stages": (2, 2, 2),
     "model.pairings": 2,
@@ -72,6 +79,7 @@ DEFAULTS: Settings = {
     "train.schedule": "linear",
     "train.weight_decay": 0.05,
     "train.label_smoothing": 0.1,
+    "train.consistency": 10.0,
 }
 
 # These may be `auto`, which a config holds as `None`: their values then follow from the data.
@@ -94,6 +102,8 @@ PAPER: Settings = {
     "augment.flip": False,
     "augment.cutout": 0,
     "augment.rotate": 0.0,
+    "augment.zoom": 0.0,
+    "augment.colour": 0.0,
     "augment.drop": 0.0,
     "model.residual": False,
     "model.vertex_bias": False,
@@ -109,6 +119,26 @@ PAPER: Settings = {
     "train.schedule": "constant",
     "train.weight_decay": 0.0,
     "train.label_smoothing": 0.0,
+}
+
+# DAC clustering. It learns only what augmentation leaves the same, so it cannot do without.
+CLUSTERING: Settings = {
+    "data.task": "clustering",
+    "augment.shift": 2,
+    "augment.cutout": 0,
+    "augment.rotate": 20.0,
+    "augment.zoom": 0.2,
+    "train.batch_size": 128,
+}
+
+# He et al. (2016): three stages of (depth - 2) / 6 blocks.
+RESNETS: Mapping[str, Settings] = {
+    f"resnet{depth}": {
+        "model.network": "resnet",
+        "model.channels": 16,
+        "model.stages": (depth // 6,) * 3,
+    }
+    for depth in (20, 32, 44, 56, 110)
 }
 
 _Limit = tuple[Callable[[Any], bool], str]
@@ -128,12 +158,15 @@ _LIMITS: dict[str, _Limit] = {
     "data.validation_fraction": _FRACTION,
     "augment.shift": _NOT_NEGATIVE,
     "augment.cutout": _NOT_NEGATIVE,
+    "data.clusters": _between(2, 1000),
     "data.neighbours": _between(1, 511),
     "data.words": _between(1, 10**6),
     "data.frames": _between(1, 1024),
     "data.history": _between(1, 4096),
     "data.horizon": _between(1, 4096),
     "augment.rotate": _between(0, 180),
+    "augment.zoom": _FRACTION,
+    "augment.colour": _FRACTION,
     "augment.drop": _FRACTION,
     "model.pairings": _between(1, 8),
     "model.hidden": _between(0, 2**16),
@@ -144,6 +177,7 @@ _LIMITS: dict[str, _Limit] = {
     ),
     "model.order": _between(1, 512),
     "model.kernel_size": _between(1, 21),
+    "model.eigenvectors": _between(1, 8192),
     "model.channels": _between(1, 4096),
     "model.stages": (
         lambda stages: (
@@ -157,6 +191,7 @@ _LIMITS: dict[str, _Limit] = {
     "train.metric_rate": _NOT_NEGATIVE,
     "train.weight_decay": _NOT_NEGATIVE,
     "train.label_smoothing": _FRACTION,
+    "train.consistency": _NOT_NEGATIVE,
 }
 _KINDS = {
     int: "a whole number",
@@ -215,18 +250,31 @@ def flatten(tree: Any) -> dict[str, Any]:
 def update(config: ConfigDict, settings: Settings) -> None:
     """Sets each key, after checking it. Text, as on a command line, is read as the key's type."""
     for key, given in settings.items():
-        if key not in DEFAULTS:
-            raise InputError(f"There is no config key {key!r}. {_suggest(key)}")
+        known = {**_with_own_key(config, key, given), **DEFAULTS}
+        if key not in known:
+            raise InputError(f"There is no config key {key!r}. {_suggest(key, known)}")
         if key in AUTOMATIC and (given is None or (isinstance(given, str) and given == "auto")):
             config.update_from_flattened_dict({key: None})
             continue
-        kind: Any = AUTOMATIC.get(key, type(DEFAULTS[key]))
+        kind: Any = AUTOMATIC.get(key, type(known[key]))
         value = _parse(given, kind) if isinstance(given, str) and kind is not str else _plain(given)
         if not (type(value) is kind or (kind is float and type(value) is int)):
             raise InputError(f"{key} must be {_KINDS[kind]}; got {given!r}.")
         if key in _LIMITS and not _LIMITS[key][0](value):
             raise InputError(f"{key} must be {_LIMITS[key][1]}; got {given}.")
         config.update_from_flattened_dict({key: kind(value)})
+
+
+def _with_own_key(config: ConfigDict, key: str, given: Any) -> Settings:
+    """The config's settings. A number declares a new `model.own.NAME` or `data.own.NAME`.
+
+    Text does not, so that a slip on the command line is still refused.
+    """
+    own = re.fullmatch(r"(model|data)\.own\.(\w+)", key)
+    if own and key not in flatten(config) and isinstance(_plain(given), int | float):
+        with config.unlocked():
+            config[own[1]].update({"own": ConfigDict({own[2]: _plain(given)})})
+    return flatten(config)
 
 
 def is_open(key: str, value: Any) -> bool:
@@ -254,10 +302,10 @@ def _parse(text: str, kind: type) -> Any:
         return None
 
 
-def _suggest(key: str) -> str:
-    same_name = [known for known in DEFAULTS if known.endswith("." + key.rpartition(".")[2])]
-    close = same_name or difflib.get_close_matches(key, DEFAULTS, n=1, cutoff=0.7)
-    return f"Did you mean {close[0]!r}?" if close else f"The keys are {', '.join(DEFAULTS)}."
+def _suggest(key: str, keys: Settings) -> str:
+    same_name = [known for known in keys if known.endswith("." + key.rpartition(".")[2])]
+    close = same_name or difflib.get_close_matches(key, keys, n=1, cutoff=0.7)
+    return f"Did you mean {close[0]!r}?" if close else f"The keys are {', '.join(keys)}."
 
 
 def bundled_configs() -> dict[str, Path]:
@@ -283,6 +331,7 @@ def load_config(spec: str, overrides: Settings | None = None) -> ConfigDict:
 
 
 def _run_config_file(path: Path, presets: str) -> ConfigDict:
+    sys.path.append(folder := str(path.absolute().parent))  # It may import the files beside it.
     try:
         get_config = runpy.run_path(str(path)).get("get_config", lambda: None)
         takes_presets = presets or inspect.signature(get_config).parameters
@@ -297,6 +346,8 @@ def _run_config_file(path: Path, presets: str) -> ConfigDict:
         raise InputError(
             f"{where}: {type(error).__name__}: {' '.join(str(error).split())}"
         ) from error
+    finally:
+        sys.path.remove(folder)
     if not isinstance(config, ConfigDict):
         raise InputError(f"{path} must define get_config(presets), which returns a config.")
     return config

@@ -12,6 +12,10 @@ class InputError(ValueError):
     """An option, a file or an argument is wrong, and the user can put it right."""
 
 
+class UnknownNameError(InputError):
+    """An option names something that is not among its choices."""
+
+
 class DivergenceError(ArithmeticError):
     """Training has produced a value that is not finite."""
 
@@ -19,7 +23,7 @@ class DivergenceError(ArithmeticError):
 def choose(option: str, name: str, choices: Mapping[str, T]) -> T:
     """Returns `choices[name]`, or says what `option` can be."""
     if name not in choices:
-        raise InputError(f"{option} must be one of {', '.join(choices)}; got {name!r}.")
+        raise UnknownNameError(f"{option} must be one of {', '.join(choices)}; got {name!r}.")
     return choices[name]
 
 

@@ -51,6 +51,8 @@ def test_overrides_may_stand_anywhere_and_in_a_flag_file(launch):
 def test_the_default_folder_follows_the_config(launch):
     first, again, other = (launch("--config=digits", f"--config.seed={s}")[1] for s in (0, 0, 1))
     assert first == again != other
+    assert first == Path("runs/digits-1d71788b")  # As in release 0.1.0.
+    assert launch("--config=digits", "--config.augment.zoom=0.1")[1] != first
 
 
 @pytest.mark.parametrize(
@@ -68,19 +70,22 @@ def test_the_default_folder_follows_the_config(launch):
         ("--config.train.schedule=step", "train.schedule must be one of"),
         ("--config.model.stages=2,x", "model.stages must be"),
         ("--config.model.structure=free", "learned, fixed, anchored; got 'free'"),
-        ("--config.model.conv=gcn", "model.conv must be one of"),
+        ("--config.model.conv=gat", "model.conv must be one of"),
+        ("--config.model.conv=gcn", "on a grid. For pixels on a graph, set data.graph=position"),
+        ("--config.model.own.depth=2", "no config key 'model.own.depth'"),
+        ("--config.data.task=cluster", "data.task must be one of"),
         ("--config.data.name=svhn", "data.name must be one of"),
         ("--config.data.path=nowhere", "no file or folder nowhere"),
         ("--config.data.train_examples=1", "Too few examples"),
         ("--config.data.path=~nobody_here/x", "no file or folder ~nobody_here"),
         ("--workdir=gs://bucket/run", "must be on this machine"),
-        ("--config.augment.rotate=5", "augment.rotate is for poses"),
+        ("--config.model.vertex_bias", "model.vertex_bias is for graphs"),
         ("--config.model.readout=vertex", "model.readout must be one of mean, dense;"),
         ("--config.data.graph=nearest", "must be a file or one of euclidean"),
         ("--config=custom", "Name one kind of data"),
         ("--config=custom:table", "Give a CSV file with --config.data.path"),
         ("--mode=guess", "--mode must be one of"),
-        ("--mode=predict", "takes no --config"),
+        ("--mode=predict", "needs --input"),
         ("--output=x.csv", "takes no --output"),
         ("--wrkdir=x", "Did you mean: workdir"),
         ("--flagfile=nowhere", "nowhere"),

@@ -12,7 +12,11 @@ from sacnn.errors import InputError
 def test_presets_combine_in_either_order_and_quick_keeps_the_papers_method(name):
     both = flatten(load_config(f"{name}:paper,quick"))
     assert both == flatten(load_config(f"{bundled_configs()[name]}:quick,paper"))
-    assert both.items() >= PAPER.items()
+    # DAC cannot do without augmentation.
+    stated = {
+        k: v for k, v in PAPER.items() if both["data.task"] != "clustering" or "augment" not in k
+    }
+    assert both.items() >= stated.items()
     assert both["data.name"] == name.removesuffix("_graph")
     assert both["train.epochs"] < load_config(name).train.epochs
 

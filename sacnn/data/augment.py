@@ -1,5 +1,7 @@
 """Random changes to a batch, on the device."""
 
+import functools
+
 import jax
 import jax.numpy as jnp
 from jax.scipy.spatial.transform import Rotation
@@ -7,14 +9,19 @@ from ml_collections import ConfigDict
 
 from sacnn.data.dataset import DatasetInfo
 from sacnn.errors import InputError
+from sacnn.ops import bilinear
 
-_ONLY_FOR = {"shift": "images", "flip": "images", "cutout": "images", "rotate": "poses"}
+_ONLY_FOR = {
+    **dict.fromkeys(("shift", "flip", "cutout", "zoom", "colour"), ("images",)),
+    "rotate": ("images", "poses"),
+}
 
 
 def check_augmentation(config: ConfigDict, info: DatasetInfo) -> None:
-    for name, kind in _ONLY_FOR.items():
-        if config[name] and info.encoder.kind != kind:
-            raise InputError(f"augment.{name} is for {kind}, and this data is {info.encoder.kind}.")
+    kind = info.encoder.kind
+    for name, kinds in _ONLY_FOR.items():
+        if config[name] and kind not in kinds:
+            raise InputError(f"augment.{name} is for {' or '.join(kinds)}; this data is {kind}.")
 
 
 def augment(key: jax.Array, inputs: jax.Array, info: DatasetInfo, config: ConfigDict) -> jax.Array:
@@ -23,13 +30,17 @@ def augment(key: jax.Array, inputs: jax.Array, info: DatasetInfo, config: Config
     Args:
       config: the `augment` group.
     """
-    if config.rotate:
-        inputs = rotate(jax.random.fold_in(key, 1), inputs, config.rotate)
+    are_images = info.encoder.kind == "images"
+    if config.rotate or config.zoom:
+        turn = functools.partial(warp, zoom=config.zoom) if are_images else rotate
+        inputs = turn(jax.random.fold_in(key, 1), inputs, config.rotate)
     inputs = info.standardise(inputs)
+    if config.colour:
+        inputs = recolour(jax.random.fold_in(key, 4), inputs, config.colour)
     if config.drop:
         kept = jax.random.bernoulli(jax.random.fold_in(key, 2), 1 - config.drop, inputs.shape[:-1])
         inputs = jnp.where(kept[..., None], inputs / (1 - config.drop), 0)
-    return move_pixels(key, inputs, config) if info.encoder.kind == "images" else inputs
+    return move_pixels(key, inputs, config) if are_images else inputs
 
 
 def rotate(key: jax.Array, poses: jax.Array, degrees: float) -> jax.Array:
@@ -41,6 +52,30 @@ def rotate(key: jax.Array, poses: jax.Array, degrees: float) -> jax.Array:
     turns = Rotation.from_euler("yxz", angles, degrees=True).as_matrix()
     joints = poses.reshape(len(poses), -1, 4)
     return joints.at[..., :3].set(joints[..., :3] @ turns.mT).reshape(poses.shape)
+
+
+def warp(key: jax.Array, images: jax.Array, degrees: float, zoom: float) -> jax.Array:
+    """Turns images about their centres, and stretches each axis by a share of up to `zoom`."""
+    examples, *shape, _ = images.shape
+    draws = jax.random.uniform(key, (3, examples, 1, 1), minval=-1)
+    angle, (tall, wide) = jnp.radians(degrees) * draws[0], 1 + zoom * draws[1:]
+    down, right = (axis[None] for axis in jnp.indices(shape))
+    down, right = tall * (down - (shape[0] - 1) / 2), wide * (right - (shape[1] - 1) / 2)
+    cosine, sine = jnp.cos(angle), jnp.sin(angle)
+    turned = cosine * down - sine * right, sine * down + cosine * right
+    rows, columns = (
+        jnp.clip(p + (n - 1) / 2, 0, n - 1) for p, n in zip(turned, shape, strict=True)
+    )
+    return bilinear.read(images.astype(jnp.float32), bilinear.locate(rows, columns, *shape))
+
+
+def recolour(key: jax.Array, images: jax.Array, strength: float) -> jax.Array:
+    """Changes the saturation, and each channel's contrast and level, of standardised images."""
+    examples, *_, channels = images.shape
+    draws = strength * jax.random.uniform(key, (3, examples, 1, 1, channels), minval=-1)
+    saturation, contrast, level = 1 + draws[0, ..., :1], 1 + draws[1], draws[2]
+    grey = images.mean(-1, keepdims=True)
+    return (grey + saturation * (images - grey)) * contrast + level
 
 
 def move_pixels(key: jax.Array, images: jax.Array, config: ConfigDict) -> jax.Array:

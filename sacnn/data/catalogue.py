@@ -12,7 +12,7 @@ from sacnn.data.examples import Source
 from sacnn.data.formats import binary
 from sacnn.data.formats.published import Publication
 from sacnn.data.kinds.arrays import read_npz
-from sacnn.data.kinds.images import bundled_digits, read_images
+from sacnn.data.kinds.images import bundled_digits, read_imagenet, read_images
 from sacnn.data.kinds.molecules import read_molecules
 from sacnn.data.kinds.series import read_series
 from sacnn.data.kinds.skeletons import NORTHWESTERN_UCLA, NTU, read_skeletons
@@ -27,10 +27,12 @@ class Listing(NamedTuple):
     Attributes:
       read: takes a path and the `data` group of the config.
       origin: a function from the name to the downloaded files, or what to tell the user.
+      make: takes the `data` group and the seed, for data that is not simply read from `data.path`.
     """
 
     read: Callable[[Path, ConfigDict], Source]
     origin: Callable[[str], Path] | str
+    make: Callable[[ConfigDict, int], Source] | None = None
 
 
 PUBLICATIONS = {
@@ -55,12 +57,37 @@ def _published_images(name: str, classes: int, grey: bool = False) -> Listing:
     )
 
 
+_read_digits = functools.partial(read_images, classes=10, grey=True)
+
+
+def _make_digits(config: ConfigDict, seed: int) -> Source:
+    if config.path:
+        return _read_digits(existing("data.path", config.path), config)
+    return bundled_digits()
+
+
 CATALOGUE = {
-    "digits": Listing(functools.partial(read_images, classes=10, grey=True), ""),
+    "digits": Listing(_read_digits, "", _make_digits),
     "mnist": _published_images("mnist", 10, grey=True),
     "cifar10": _published_images("cifar10", 10),
     "cifar100": _published_images("cifar100", 100),
     "stl10": _published_images("stl10", 10),
+    **dict.fromkeys(
+        ("image10", "imagedog"),
+        Listing(
+            read_imagenet,
+            "ImageNet is released on request, at https://image-net.org. Give the folder of its "
+            "training classes' folders or .tar files",
+        ),
+    ),
+    **dict.fromkeys(
+        ("tiny_image10", "tiny_imagedog"),
+        Listing(
+            read_imagenet,
+            "Tiny ImageNet is at http://cs231n.stanford.edu/tiny-imagenet-200.zip. Give that file, "
+            "or its folder,",
+        ),
+    ),
     "news20": Listing(read_text, download.from_addresses),
     "reuters": Listing(read_reuters, download.from_addresses),
     "ntu": Listing(
@@ -97,13 +124,13 @@ CATALOGUE = {
 }
 
 
-def read_source(config: ConfigDict, path: Path | None = None) -> Source:
+def read_source(config: ConfigDict, seed: int, path: Path | None = None) -> Source:
     """The examples that `config`, the `data` group, asks for; or those like them at `path`."""
-    read, origin = choose("data.name", config.name, CATALOGUE)
+    read, origin, make = choose("data.name", config.name, CATALOGUE)
+    if path is None and make:
+        return make(config, seed)
     if path is None and config.path:
         path = existing("data.path", config.path)
-    if path is None and config.name == "digits":
-        return bundled_digits()
     if path is None and isinstance(origin, str):
         raise InputError(f"{origin} with --config.data.path=PATH.")
     return read(path or origin(config.name), config)  # type: ignore[operator]

@@ -8,12 +8,14 @@ from ml_collections import ConfigDict
 
 from sacnn.data import scaling
 from sacnn.data.catalogue import read_source
+from sacnn.data.clustering import split_for_clustering
 from sacnn.data.examples import Source, Split
-from sacnn.data.graphs import shared_graph
+from sacnn.data.graphs import SharedGraph, shared_graph
 from sacnn.data.kinds import ENCODERS, Encoder
 from sacnn.data.splits import make_splits
 from sacnn.data.targets import Targets, find_classes, to_numbers
 from sacnn.errors import InputError
+from sacnn.models import Domain, Problem
 
 
 @dataclasses.dataclass(frozen=True)
@@ -40,14 +42,23 @@ class DatasetInfo:
     def class_names(self) -> list[str]:
         return self.targets.class_names
 
+    def problem(self, config: ConfigDict) -> Problem:
+        """What a network is asked to do, given the `data` group of the config."""
+        has_graph = self.encoder.default_graph or config.graph or self.graph_sha256
+        domain = Domain.SHARED_GRAPH if has_graph else Domain.GRID
+        if self.encoder.own_graphs:
+            domain = Domain.OWN_GRAPHS
+        targets = self.targets
+        return Problem(domain, tuple(targets.shape), targets.steps, targets.clustering)
+
     def standardise(self, inputs: Any) -> Any:
         """Encoded inputs [examples, *shape] as the network takes them."""
         return scaling.standardise(inputs, self.mean, self.deviation)
 
     def encode(self, raw: Split) -> Split:
         """Raw examples, with numbered targets if any, ready to be batched."""
-        targets = None if raw.targets is None else self.targets.standardise(raw.targets)
-        return Split(self.encoder.encode(raw.inputs), targets, graphs=raw.graphs)
+        targets = self.targets.standardise(raw.targets)
+        return Split(self.encoder.encode(raw.inputs), targets, raw.names, graphs=raw.graphs)
 
     def to_json(self) -> dict[str, Any]:
         encoder = {"kind": self.encoder.kind, **vars(self.encoder)}
@@ -62,10 +73,9 @@ class DatasetInfo:
 
 @dataclasses.dataclass(frozen=True)
 class Dataset:
-    """Three disjoint splits of encoded examples. `validation` may be empty.
+    """Three splits of encoded examples, disjoint but in clustering. `validation` may be empty.
 
     Attributes:
-      adjacency: the graph that all examples share; `None` on a grid, or if each has its own.
       settings, notes: as in `Source`.
     """
 
@@ -73,33 +83,22 @@ class Dataset:
     train: Split
     validation: Split
     test: Split
-    adjacency: Any
+    graph: SharedGraph
     settings: Mapping[str, Any]
     notes: Sequence[str]
 
 
 def load_dataset(config: ConfigDict, seed: int) -> Dataset:
     """Reads, splits and encodes the data that `config`, the `data` group, asks for."""
-    return make_dataset(read_source(config), config, seed)
+    return make_dataset(read_source(config, seed), config, seed)
 
 
 def make_dataset(source: Source, config: ConfigDict, seed: int) -> Dataset:
-    if "train" not in source.splits:
-        raise InputError(
-            f"{config.path} holds no training examples, only {', '.join(source.splits)}."
-        )
-    if not source.splits["train"].size:
-        raise InputError(f"{config.path} holds no example that has a target.")
-    class_names = find_classes(source, config.task)
-    train, *held_out = split_source(source, class_names, config, seed)
-
+    divide = split_for_clustering if config.task == "clustering" else _split_with_targets
+    targets, train, *held_out = divide(source, config, seed)
     encoder = source.fit(train, config)
     rows = train._replace(inputs=encoder.encode(train.inputs))
     mean, deviation = scaling.moments(rows.inputs, 2 if encoder.per_vertex else 1)
-    if class_names:
-        targets = Targets.of_classes(class_names)
-    else:
-        targets = Targets.of_numbers(train.targets, source.steps)
     graph = shared_graph(source, encoder, rows, config)
     shape = Split(rows.inputs).batch(slice(1)).inputs.shape[1:]
     info = DatasetInfo(
@@ -115,10 +114,26 @@ def make_dataset(source: Source, config: ConfigDict, seed: int) -> Dataset:
     train = Split(rows.inputs, targets.standardise(train.targets), graphs=train.graphs)
     validation, test = map(info.encode, held_out)
     notes = [*source.notes, *encoder.notes(), *graph.notes]
-    if "test" not in source.splits and not source.steps:
+    if "test" not in source.splits and not source.steps and not targets.clustering:
         whole = " (whole groups)" * (source.splits["train"].groups is not None)
         notes.append(f"the files have no labelled test split, so one is held out{whole}")
-    return Dataset(info, train, validation, test, graph.adjacency, source.settings, notes)
+    return Dataset(info, train, validation, test, graph, source.settings, notes)
+
+
+def _split_with_targets(
+    source: Source, config: ConfigDict, seed: int
+) -> tuple[Targets, Split, Split, Split]:
+    if "train" not in source.splits:
+        raise InputError(
+            f"{config.path} holds no training examples, only {', '.join(source.splits)}."
+        )
+    if not source.splits["train"].size:
+        raise InputError(f"{config.path} holds no example that has a target.")
+    class_names = find_classes(source, config.task)
+    train, validation, test = split_source(source, class_names, config, seed)
+    if class_names:
+        return Targets.of_classes(class_names), train, validation, test
+    return Targets.of_numbers(train.targets, source.steps), train, validation, test
 
 
 def split_source(

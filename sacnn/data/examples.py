@@ -32,6 +32,11 @@ class Split(NamedTuple):
     def size(self) -> int:
         return self.inputs.shape[0]
 
+    @property
+    def ids(self) -> np.ndarray:
+        """The names, or without any the numbers from 1."""
+        return np.arange(self.size) + 1 if self.names is None else self.names
+
     def take(self, indices: Any) -> "Split":
         return jax.tree.map(lambda values: values[indices], self)
 

@@ -12,17 +12,26 @@ from sacnn.data.kinds import Encoder
 from sacnn.errors import InputError, local_path
 from sacnn.graph import Graph
 from sacnn.graph.builders import METRICS, nearest_neighbours
-from sacnn.graph.graclus import Pyramid, coarsen, coarsen_matrices
+from sacnn.graph.graclus import Pyramid, coarsen, coarsen_matrices, with_offsets
+from sacnn.models import Network
 
 RULES = (*METRICS, "position")
 
 
 class SharedGraph(NamedTuple):
-    """An adjacency matrix or `None`; its digest, if it came from a file; and what to say of it."""
+    """The graph that all examples share.
+
+    Attributes:
+      adjacency: `None` on a grid, or if each example has its own.
+      sha256: its digest, if it came from a file.
+      notes: what to say of it.
+      positions: [vertices, axes], if the vertices are pixels that were joined by position.
+    """
 
     adjacency: Any = None
     sha256: str = ""
     notes: tuple[str, ...] = ()
+    positions: Any = None
 
 
 def shared_graph(source: Source, encoder: Encoder, train: Split, config: ConfigDict) -> SharedGraph:
@@ -39,7 +48,8 @@ def shared_graph(source: Source, encoder: Encoder, train: Split, config: ConfigD
             points, config.neighbours, choice.replace("position", "euclidean")
         )
         note = f"the graph joins each vertex to its {k} nearest by {choice}"
-        return SharedGraph(encoder.spread(nodes, given=False), "", (note,))
+        positions = points if choice == "position" else None
+        return SharedGraph(encoder.spread(nodes, given=False), "", (note,), positions)
     if choice:
         if not (path := local_path("data.graph", choice)).is_file():
             raise InputError(f"data.graph must be a file or one of {', '.join(RULES)}; got {path}.")
@@ -53,13 +63,16 @@ def shared_graph(source: Source, encoder: Encoder, train: Split, config: ConfigD
     return SharedGraph(encoder.spread(given, given=True), sha256, (note,))
 
 
-def make_pyramid(adjacency: Any, config: ConfigDict) -> Pyramid:
-    """A shared graph for each stage of the network in `config`, the `model` group.
+def make_pyramid(shared: SharedGraph, network: Network) -> Pyramid:
+    """A shared graph for each stage of the network, ready for its layers.
 
     Its numbering is part of the data, so it may break ties.
     """
-    graph = Graph.from_adjacency(adjacency, break_ties=True)
-    return coarsen(graph, len(config.stages) - 1, config.pairings, break_ties=True)
+    config, graph = network.config, Graph.from_adjacency(shared.adjacency, break_ties=True)
+    pyramid = coarsen(graph, len(config.stages) - 1, config.pairings, break_ties=True)
+    if shared.positions is not None:
+        pyramid = with_offsets(pyramid, shared.positions)
+    return pyramid._replace(graphs=tuple(map(network.prepare, pyramid.graphs)))
 
 
 def stack_graphs(split: Split, config: ConfigDict) -> Split:

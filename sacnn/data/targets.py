@@ -17,13 +17,14 @@ MAX_NUMBERED_CLASSES = 20
 
 @dataclasses.dataclass(frozen=True)
 class Targets:
-    """A network's outputs: a logit for each class, or standardised numbers.
+    """A network's outputs: a logit for each class or cluster, or standardised numbers.
 
     Attributes:
       shape: of one example's outputs.
-      class_names: empty in regression.
+      class_names: empty in regression. In clustering, those of any labels to score by.
       mean, deviation: of each output, over the training examples; `None` in classification.
       steps: for a series, how many steps the last axis spans; the channels vary fastest.
+      clustering: whether the outputs are clusters.
     """
 
     shape: list[int]
@@ -31,6 +32,7 @@ class Targets:
     mean: Any = None
     deviation: Any = None
     steps: int = 0
+    clustering: bool = False
 
     @classmethod
     def of_classes(cls, names: list[str]) -> "Targets":
@@ -43,8 +45,8 @@ class Targets:
             raise InputError("The target is the same in every training example.")
         return cls(list(mean.shape), [], mean.tolist(), deviation.tolist(), steps)
 
-    def standardise(self, values: np.ndarray) -> np.ndarray:
-        if self.class_names:
+    def standardise(self, values: np.ndarray | None) -> np.ndarray | None:
+        if self.class_names or values is None:
             return values
         if list(values.shape[1:]) != self.shape:
             raise InputError(f"Each target must have shape {self.shape}; got {values.shape[1:]}.")
@@ -55,6 +57,10 @@ class Targets:
         return outputs.astype(np.float64) * unit(self.deviation) + self.mean
 
     def describe(self) -> str:
+        if self.clustering:
+            classes = len(self.class_names)
+            labels = f"{classes} classes serve only to score it" if classes else "no labels"
+            return f"DAC clustering into {self.shape[0]} clusters; {labels}"
         if not self.class_names:
             size = "×".join(map(str, self.shape))
             return "regression of one value" if size == "1" else f"regression of {size} values"
@@ -66,7 +72,7 @@ class Targets:
 def find_classes(source: Source, task: str) -> list[str]:
     """The names of the classes, in order; none if the task is, or seems to be, regression."""
     raw = source.splits["train"].targets
-    classify = choose("data.task", task or "auto", _TASKS)
+    classify = choose("data.task", task or "auto", TASKS)
     if source.steps or raw.ndim > 1:
         if classify:
             raise InputError("Classification needs one label an example, and these have several.")
@@ -91,7 +97,8 @@ def find_classes(source: Source, task: str) -> list[str]:
     return names
 
 
-_TASKS = {"auto": None, "classification": True, "regression": False}
+# Whether the targets are classes.
+TASKS = {"auto": None, "classification": True, "regression": False, "clustering": True}
 
 
 def _look_like_measurements(values: np.ndarray, counts: np.ndarray) -> bool:

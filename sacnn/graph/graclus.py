@@ -10,7 +10,7 @@ import scipy.sparse
 from sacnn.errors import InputError
 from sacnn.graph.builders import Adjacency
 from sacnn.graph.graph import Graph, pad_and_stack, stack_matrices
-from sacnn.graph.tables import Indices, pack
+from sacnn.graph.tables import PADDING, Indices, pack
 
 
 class Pyramid(NamedTuple):
@@ -60,6 +60,26 @@ def coarsen_matrices(matrices: Sequence[Any], levels: int, pairings: int) -> Pyr
         tuple(stack_matrices(level) for level in zip(*adjacencies, strict=True)),
         tuple(pad_and_stack(*level) for level in zip(*clusters, strict=True)),
     )
+
+
+def with_offsets(pyramid: Pyramid, positions: np.ndarray) -> Pyramid:
+    """Gives each edge its sender's offset from its receiver as features.
+
+    Args:
+      positions: [vertices, axes] on the finest graph. A cluster lies at the mean of its members.
+    """
+    graphs = []
+    for level, graph in enumerate(pyramid.graphs):
+        if level:
+            clusters = np.asarray(pyramid.clusters[level - 1])
+            positions = positions[clusters].mean(1, where=clusters[..., None] != PADDING)
+        offsets = (
+            positions[np.asarray(graph.edges.senders)]
+            - positions[np.asarray(graph.edges.receivers)]
+        )
+        features = jax.device_put(offsets.astype(np.float32))
+        graphs.append(graph._replace(edges=graph.edges._replace(features=features)))
+    return pyramid._replace(graphs=tuple(graphs))
 
 
 def _levels(adjacency: Any, levels: int, pairings: int) -> tuple[list[Any], list[np.ndarray]]:

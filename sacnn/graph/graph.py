@@ -26,6 +26,7 @@ class Graph(NamedTuple):
       num_slots: [] the number of taps of a grid; 0 when the layer's order sets the slots.
       tables: the edges again, as neighbour tables.
       table_edges: the edge in each cell of `tables.incoming`.
+      cache: what a layer's `prepare` has worked out from the edges, by name; or `None`.
     """
 
     edges: Edges
@@ -33,6 +34,7 @@ class Graph(NamedTuple):
     num_slots: Any
     tables: Neighbourhoods
     table_edges: Indices
+    cache: dict[str, Any] | None = None
 
     @property
     def num_vertices(self) -> jax.Array:
@@ -141,16 +143,16 @@ def stack_matrices(matrices: Sequence[Any]) -> Graph:
 
 
 def _stack(lists: Sequence[Edges], masks: Sequence[Any], slots: Sequence[Any]) -> Graph:
-    widths = _widths(lists)
+    widths, vertices = _widths(lists), max(map(len, masks))
     graphs = [
-        Graph(edges, mask, count, *tabulate(edges.senders, edges.receivers, widths))
+        Graph(edges, mask, count, *tabulate(edges.senders, edges.receivers, vertices, widths))
         for edges, mask, count in zip(lists, masks, slots, strict=True)
     ]
     return jax.tree.map(pad_and_stack, *graphs)
 
 
 def _build(edges: Edges, num_vertices: int, num_slots: int) -> Graph:
-    tables = tabulate(edges.senders, edges.receivers, _widths([edges]))
+    tables = tabulate(edges.senders, edges.receivers, num_vertices, _widths([edges]))
     return jax.device_put(Graph(edges, np.ones(num_vertices, bool), np.int32(num_slots), *tables))
 
 

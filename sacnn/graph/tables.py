@@ -19,13 +19,13 @@ class Table(NamedTuple):
     """Something for each of a vertex's edges, in rows of one width.
 
     Attributes:
-      indices: [rows, width], with `PADDING` in unused cells.
-      owners: [rows] the vertex whose edges a row lists; `PADDING` in unused rows. A hub owns
-        several rows and an edgeless vertex none. `None` when row i is vertex i's.
+      indices: [rows, width], with `PADDING` in unused cells. Row i is vertex i's. Hubs, whose
+        edges do not fit in one row, get more rows after those.
+      hubs: [rows - vertices] the vertex that owns each of the latter; `PADDING` if it is unused.
     """
 
     indices: Indices
-    owners: Indices | None
+    hubs: Indices
 
 
 class Neighbourhoods(NamedTuple):
@@ -75,23 +75,26 @@ def look_up(values: np.ndarray, indices: np.ndarray) -> np.ndarray:
 
 
 def tabulate(
-    senders: np.ndarray, receivers: np.ndarray, widths: tuple[int, int]
+    senders: np.ndarray, receivers: np.ndarray, vertices: int, widths: tuple[int, int]
 ) -> tuple[Neighbourhoods, np.ndarray]:
     """Lays out an edge list in tables of the given incoming and outgoing widths.
 
     Returns:
       The tables, holding NumPy arrays, and the edge number in each incoming cell.
     """
-    edges_in, edges_out = _rows_of_edges(receivers, widths[0]), _rows_of_edges(senders, widths[1])
-    used = np.flatnonzero(edges_in != PADDING)
+    incoming, outgoing = _file(receivers, vertices, widths[0]), _file(senders, vertices, widths[1])
+    edges = incoming.indices
+    used = np.flatnonzero(edges != PADDING)
     cell_of_edge = np.empty_like(used)
-    cell_of_edge[edges_in.flat[used]] = used
-    incoming = Table(look_up(senders, edges_in), look_up(receivers, edges_in[:, 0]))
-    outgoing = Table(look_up(cell_of_edge, edges_out), look_up(senders, edges_out[:, 0]))
-    return Neighbourhoods(incoming, outgoing), edges_in
+    cell_of_edge[edges.flat[used]] = used
+    incoming = incoming._replace(indices=look_up(senders, edges))
+    outgoing = outgoing._replace(indices=look_up(cell_of_edge, outgoing.indices))
+    return Neighbourhoods(incoming, outgoing), edges
 
 
-def _rows_of_edges(ends: np.ndarray, width: int) -> np.ndarray:
-    rows = -(-np.bincount(ends, minlength=1) // width)
-    rows[0] += not rows.any()  # An empty table could not be indexed.
-    return pack(ends, rows, width)
+def _file(ends: np.ndarray, vertices: int, width: int) -> Table:
+    """The numbers of each vertex's edges."""
+    rows = np.maximum(-(-np.bincount(ends, minlength=vertices) // width), 1)
+    owners = np.repeat(np.arange(vertices), rows)
+    order = np.argsort(np.diff(owners, prepend=-1) == 0, kind="stable")  # First rows first.
+    return Table(pack(ends, rows, width)[order], owners[order[vertices:]])

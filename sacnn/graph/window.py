@@ -33,10 +33,14 @@ class Axis:
         """The input position under the first window's centre tap; negative in the padding."""
         return (self.taps - 1) // 2 * self.dilation - self.low
 
-    def sources(self) -> np.ndarray:
-        """[outputs, taps] the input position under each tap."""
+    def positions(self) -> np.ndarray:
+        """[outputs, taps] where each tap lies, which may be beyond either end."""
         starts = np.arange(self.outputs) * self.stride - self.low
-        positions = starts[:, None] + np.arange(self.taps) * self.dilation
+        return starts[:, None] + np.arange(self.taps) * self.dilation
+
+    def sources(self) -> np.ndarray:
+        """`positions`, with `PADDING` for those beyond the ends."""
+        positions = self.positions()
         return np.where((positions >= 0) & (positions < self.size), positions, PADDING)
 
     def readers(self) -> tuple[np.ndarray, np.ndarray]:
@@ -68,7 +72,11 @@ class Window:
 
     @property
     def taps(self) -> int:
-        return math.prod(axis.taps for axis in self.axes)
+        return math.prod(self.kernel_size)
+
+    @property
+    def kernel_size(self) -> tuple[int, ...]:
+        return tuple(axis.taps for axis in self.axes)
 
     @property
     def output_shape(self) -> tuple[int, ...]:
@@ -82,9 +90,10 @@ class Window:
         """The tables, expanded on the device so that no program embeds a large constant."""
         outputs, taps = zip(*(axis.readers() for axis in self.axes), strict=True)
         receivers = _outer(outputs, self.output_shape, jnp)
-        slots = _outer(taps, [axis.taps for axis in self.axes], jnp)
+        slots = _outer(taps, self.kernel_size, jnp)
         cells = jnp.where(receivers == PADDING, PADDING, receivers * self.taps + slots)
-        return Neighbourhoods(Table(self.sources(jnp), None), Table(cells, None))
+        no_hubs = np.zeros(0, np.int32)
+        return Neighbourhoods(Table(self.sources(jnp), no_hubs), Table(cells, no_hubs))
 
 
 def _outer(tables: Sequence[np.ndarray], sizes: Sequence[int], xp: Any) -> Indices:

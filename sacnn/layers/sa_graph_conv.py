@@ -3,13 +3,13 @@
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
-from jax import lax
 
-from sacnn.errors import InputError
 from sacnn.graph import Graph
-from sacnn.layers.structure_aware import StructureAware, add_bias
+from sacnn.layers.on_graph import check_graph, on_each_graph
+from sacnn.layers.structure_aware import StructureAware
 from sacnn.ops.convolution import convolve
 from sacnn.ops.narrow import convolve_narrow, is_narrow
+from sacnn.ops.neighbours import to_cells
 from sacnn.ops.structures import wide
 
 _TYPICAL_EDGES = 256
@@ -33,13 +33,8 @@ class SAGraphConv(StructureAware):
         With a stack of graphs x is [graphs, ..., vertices, in]. What it holds on padding
         vertices is ignored, and the output there is zero.
         """
-        if not isinstance(graph, Graph):
-            raise InputError(f"graph must be a sacnn.Graph; got {type(graph).__name__}.")
         x = self._promote(x)
-        *stack, vertices = graph.vertex_mask.shape
-        if x.ndim < len(stack) + 2 or [*x.shape[: len(stack)], x.shape[-2]] != [*stack, vertices]:
-            expected = ", ".join(map(str, [*stack, "...", vertices, "channels"]))
-            raise InputError(f"For this graph x must have shape [{expected}]; got {x.shape}.")
+        check_graph(x, graph)
         filter_ = self._filter(self.order, x.shape[-1])
         slots = jnp.where(graph.num_slots > 0, graph.num_slots, self.order).astype(wide(x.dtype))
         anchors = graph.edges.relations
@@ -48,25 +43,21 @@ class SAGraphConv(StructureAware):
         anchors = anchors.astype(slots.dtype)
 
         degree = graph.num_edges.sum() / graph.num_vertices.sum()
-        coefficients, metric, bias = self._parameters(
+        coefficients, metric = self._parameters(
             filter_, _typical(anchors, graph), slots.max(), degree
         )
 
         def on_graph(x: jax.Array, graph: Graph, anchors: jax.Array, slots: jax.Array) -> jax.Array:
-            examples = lax.collapse(x[None], 0, -2)
-            cells = jnp.append(anchors, 0)[graph.table_edges]
-            if is_narrow(filter_, len(examples)):
-                y = convolve_narrow(filter_, graph.tables.incoming, examples, coefficients, cells)
-            else:
-                arrays = examples, examples, coefficients, metric, cells, slots
-                y = convolve(filter_, graph.tables, *arrays, self.custom_vjp)
-            y = y.reshape(*x.shape[:-1], self.features)
-            real = jnp.broadcast_to(graph.vertex_mask[:, None], y.shape)
-            return jnp.where(real, add_bias(y, bias), 0)
+            cells = to_cells(anchors, graph)
+            if metric is None and is_narrow(x):
+                weights = filter_.expand(cells)
+                return convolve_narrow(
+                    graph.tables.incoming, x, weights, coefficients, self.precision
+                )
+            arrays = x, x, coefficients, metric, cells, slots
+            return convolve(filter_, graph.tables, *arrays, self.custom_vjp)
 
-        for _ in stack:
-            on_graph = jax.vmap(on_graph)
-        return on_graph(x, graph, anchors, slots)
+        return on_each_graph(on_graph, x, graph, self._bias(), anchors, slots)
 
 
 def _typical(anchors: jax.Array, graph: Graph) -> jax.Array:

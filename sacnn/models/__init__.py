@@ -1,47 +1,51 @@
 """Networks. Each takes any convolution by name."""
 
-from ml_collections import ConfigDict
+from collections.abc import Callable
 
-from sacnn.errors import InputError, choose
+from ml_collections import ConfigDict, FrozenConfigDict
+
+from sacnn.errors import choose
 from sacnn.models.convnet import ConvNet
-from sacnn.models.convolutions import initialisers, make_convolution
+from sacnn.models.convolutions import CONVOLUTIONS, Convolution, initialisers
 from sacnn.models.graphnet import GraphNet
 from sacnn.models.network import DTYPES, Network
+from sacnn.models.problem import Domain, Problem
+from sacnn.models.resnet import ResNet
+from sacnn.ops.bases import BASES
+from sacnn.ops.structures import SPACINGS, STRUCTURES
 
-__all__ = ["Network", "check_options", "make_model"]
+__all__ = ["NETWORKS", "Domain", "Network", "Problem", "check_options", "make_model"]
 
 
-def make_model(config: ConfigDict, outputs: list[int], on_graph: bool, steps: int = 0) -> Network:
-    """The network that `config`, the `model` group, asks for.
+def _plain(config: FrozenConfigDict, convolution: Convolution, problem: Problem) -> Network:
+    return (ConvNet if problem.domain is Domain.GRID else GraphNet)(config, convolution, problem)
 
-    Args:
-      outputs: the shape of one example's.
-      steps: for a series, how many steps the outputs span.
-    """
-    network = GraphNet if on_graph else ConvNet
-    choose("model.readout", config.readout, dict.fromkeys(network.readouts))
-    if config.vertex_bias and not on_graph:
-        raise InputError("model.vertex_bias is for graphs, and this data is on a grid.")
-    if config.relative and not steps:
-        raise InputError("model.relative is for series.")
-    relative = outputs[-1] // steps if config.relative else 0
-    return network(
-        make_convolution(config, on_graph),
-        config.stages,
-        config.channels,
-        tuple(outputs),
-        readout=config.readout,
-        hidden=config.hidden,
-        dropout=config.dropout,
-        residual=config.residual,
-        dense_init=initialisers(config, "kernel_init", "bias_init"),
-        dtype=DTYPES[config.dtype],
-        **({"vertex_bias": config.vertex_bias, "relative": relative} if on_graph else {}),
-    )
+
+NETWORKS: dict[str, Callable[[FrozenConfigDict, Convolution, Problem], Network]] = {
+    "plain": _plain,
+    "resnet": ResNet,
+}
+
+
+def make_model(config: ConfigDict, problem: Problem) -> Network:
+    """The network that `config`, the `model` group, asks for."""
+    check_options(config)
+    convolution = CONVOLUTIONS[config.conv](config, problem.domain)
+    network = NETWORKS[config.network](FrozenConfigDict(config), convolution, problem)
+    network.check()
+    return network
 
 
 def check_options(config: ConfigDict) -> None:
     """Finds what is wrong with the `model` group whatever the data, which may be slow to read."""
-    make_convolution(config, on_graph=False)
-    choose("model.dtype", config.dtype, DTYPES)
-    choose("model.readout", config.readout or "mean", dict.fromkeys(GraphNet.readouts))
+    for key, choices in {
+        "network": NETWORKS,
+        "conv": CONVOLUTIONS,
+        "structure": STRUCTURES,
+        "basis": BASES,
+        "spacing": SPACINGS,
+        "dtype": DTYPES,
+    }.items():
+        choose(f"model.{key}", config[key], choices)  # type: ignore[arg-type]
+    choose("model.readout", config.readout or "mean", dict.fromkeys(Network.readouts))
+    initialisers(config)

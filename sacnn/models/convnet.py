@@ -5,11 +5,11 @@ import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
 
-from sacnn.models.network import Network
+from sacnn.models.network import PlainNetwork
 
 
-class ConvNet(Network):
-    """A `Network` on [examples, height, width, channels]. Each stage ends in 2×2 max pooling."""
+class ConvNet(PlainNetwork):
+    """On [examples, height, width, channels]. Each stage ends in 2×2 max pooling."""
 
     # Eq. 6 cannot tell left from right, so `dense` is its only source of position.
     readouts = ("mean", "dense")
@@ -18,13 +18,18 @@ class ConvNet(Network):
     def __call__(
         self, x: jax.Array, pyramid: None = None, step: ArrayLike | None = None
     ) -> jax.Array:
-        for stage, depth in enumerate(self.stages):
+        for stage, depth in enumerate(self.config.stages):
             for layer in range(depth):
-                normalised = self._norm(f"{stage}_{layer}", step)(x)
+                normalised = self.make_norm(f"{stage}_{layer}", step)(x)
                 x = self._activate(self._conv(stage, layer)(normalised), x)
             x = max_pool(x)
-        x = x.mean(axis=(1, 2)) if self.readout == "mean" else x.reshape(len(x), -1)
-        return self._head(self._norm("head", step)(x), self.outputs, step)
+        x = read_out(x, self.config.readout)
+        return self.apply_head(self.make_norm("head", step)(x), step)
+
+
+def read_out(x: jax.Array, readout: str) -> jax.Array:
+    """[examples, height, width, channels] -> [examples, features]."""
+    return x.mean(axis=(1, 2)) if readout == "mean" else x.reshape(len(x), -1)
 
 
 def max_pool(x: jax.Array) -> jax.Array:

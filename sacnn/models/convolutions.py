@@ -10,18 +10,70 @@ import jax
 import jax.numpy as jnp
 from ml_collections import ConfigDict
 
+from sacnn import layers
 from sacnn.errors import InputError, choose
-from sacnn.layers import SAConv, SAGraphConv
-from sacnn.ops.bases import BASES
-from sacnn.ops.structures import SPACINGS, STRUCTURES
+from sacnn.graph import Graph
+from sacnn.models.problem import Domain
+from sacnn.ops.structures import STRUCTURES
+
+GRID = (Domain.GRID,)
+SHARED_GRAPH = (Domain.SHARED_GRAPH,)
+ANY_GRAPH = (Domain.SHARED_GRAPH, Domain.OWN_GRAPHS)
 
 
 @dataclasses.dataclass(frozen=True)
 class Convolution:
-    """A kind of layer: `make(features, name=, dtype=)` builds one."""
+    """A kind of layer, with its options chosen: `make(features, name=, dtype=)` builds one."""
 
     make: Callable[..., nn.Module]
     description: str
+    undirected: bool = False
+
+    def prepare(self, graph: Graph) -> Graph:
+        """A shared graph as the layer wants it, with whatever it can work out beforehand."""
+        if self.undirected:
+            adjacency = graph.adjacency()
+            graph = Graph.from_adjacency(adjacency.maximum(adjacency.T), break_ties=True)
+        layer = self.make(1)
+        return layer.prepare(graph) if hasattr(layer, "prepare") else graph
+
+
+@dataclasses.dataclass(frozen=True)
+class Method:
+    """How a config makes a `Convolution` of a Flax module.
+
+    Attributes:
+      domains: what data it can take.
+      options: the `model` group -> the module's options, other than a grid's `kernel_size`.
+      undirected: whether it is defined on undirected graphs, and so gets each edge both ways.
+    """
+
+    layer: type[nn.Module]
+    domains: tuple[Domain, ...]
+    options: Callable[[ConfigDict], dict[str, Any]] = lambda config: {}
+    undirected: bool = False
+
+    def __call__(self, config: ConfigDict, domain: Domain) -> Convolution:
+        if domain not in self.domains:
+            advice = " For pixels on a graph, set data.graph=position." * (domain is Domain.GRID)
+            raise InputError(
+                f"model.conv={config.conv} needs {' or '.join(d.value for d in self.domains)}, "
+                f"and this data is on {domain.value}.{advice}"
+            )
+        options, size = self.options(config), config.kernel_size
+        details = [f"{name} {value}" for name, value in options.items()]
+        if domain is Domain.GRID:
+            options, details = (
+                {"kernel_size": (size, size), **options},
+                [f"{size}×{size}", *details],
+            )
+        fields = {field.name for field in dataclasses.fields(self.layer)}
+        starts = initialisers(config, *fields & {"kernel_init", "metric_init", "bias_init"})
+        return Convolution(
+            functools.partial(self.layer, **starts | options),
+            ", ".join([f"{config.conv} ({self.layer.__name__})", *details]),
+            self.undirected,
+        )
 
 
 def _paper_init(key: jax.Array, shape: tuple[int, ...], dtype: Any = jnp.float32) -> jax.Array:
@@ -34,39 +86,37 @@ def initialisers(config: ConfigDict, *names: str) -> dict[str, Any]:
     return choose("model.init", config.init, choices)
 
 
-def _structure_aware(config: ConfigDict, on_graph: bool) -> Convolution:
-    size = config.kernel_size
-    make = functools.partial(
-        SAGraphConv if on_graph else functools.partial(SAConv, kernel_size=(size, size)),
-        order=config.order,
-        basis=config.basis,
-        structure=config.structure,
-        spacing=config.spacing,
-        **initialisers(config, "kernel_init", "metric_init", "bias_init"),
-    )
-    label = STRUCTURES[config.structure].label
+def _from_keys(**keys: str) -> Callable[[ConfigDict], dict[str, Any]]:
+    return lambda config: {option: config[key] for option, key in keys.items()}
+
+
+def _structure_aware(config: ConfigDict, domain: Domain) -> Convolution:
+    layer, where = layers.SAGraphConv, "on the graph"
+    if domain is Domain.GRID:
+        layer, where = layers.SAConv, f"{config.kernel_size}×{config.kernel_size}"  # type: ignore[assignment]
+    options = _from_keys(order="order", basis="basis", structure="structure", spacing="spacing")
     return Convolution(
-        make,
-        f"structure-aware {'on the graph' if on_graph else f'{size}×{size}'}, "
-        f"structure {config.structure} ({label}), "
+        Method(layer, (domain,), options)(config, domain).make,
+        f"structure-aware {where}, "
+        f"structure {config.structure} ({STRUCTURES[config.structure].label}), "
         f"{config.basis} basis of order {config.order}, {config.spacing} spacing",
     )
 
 
-def _classic(config: ConfigDict, on_graph: bool) -> Convolution:
-    if on_graph:
-        raise InputError("model.conv=classic needs a grid, and this data is on a graph.")
-    size = config.kernel_size
-    options = initialisers(config, "kernel_init", "bias_init")
-    make = functools.partial(nn.Conv, kernel_size=(size, size), **options)
-    return Convolution(make, f"classic {size}×{size}, no structure rule")
-
-
-CONVOLUTIONS = {"sac": _structure_aware, "classic": _classic}
-
-
-def make_convolution(config: ConfigDict, on_graph: bool) -> Convolution:
-    """The convolution that `config`, the `model` group, asks for."""
-    for key, choices in (("structure", STRUCTURES), ("basis", BASES), ("spacing", SPACINGS)):
-        choose(f"model.{key}", config[key], choices)
-    return choose("model.conv", config.conv, CONVOLUTIONS)(config, on_graph)
+# `model.order` gives each graph method as many weight matrices as the structure-aware layer has.
+CONVOLUTIONS: dict[str, Callable[[ConfigDict, Domain], Convolution]] = {
+    "sac": _structure_aware,
+    "classic": Method(layers.ClassicConv, GRID),
+    "separable": Method(layers.SeparableConv, GRID),
+    "active": Method(layers.ActiveConv, GRID),
+    "deformable": Method(layers.DeformableConv, GRID),
+    "lcn": Method(layers.LocallyConnected, SHARED_GRAPH),
+    "dfn": Method(layers.DynamicFilterConv, ANY_GRAPH, _from_keys(kernels="order")),
+    "ecc": Method(layers.EdgeConditionedConv, ANY_GRAPH, _from_keys(kernels="order")),
+    "monet": Method(layers.MoNetConv, ANY_GRAPH, _from_keys(kernels="order")),
+    "spectral": Method(
+        layers.SpectralConv, SHARED_GRAPH, _from_keys(order="order", eigenvectors="eigenvectors")
+    ),
+    "cheb": Method(layers.ChebConv, ANY_GRAPH, _from_keys(order="order"), undirected=True),
+    "gcn": Method(layers.GCNConv, ANY_GRAPH, undirected=True),
+}

@@ -14,9 +14,9 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jax import lax
 
 from sacnn.graph import Neighbourhoods, Table
+from sacnn.ops import aggregation
 from sacnn.ops.bases import Basis
 from sacnn.ops.neighbours import cell_fetcher, fetcher, to_rows, to_vertices
 from sacnn.ops.structures import Rule
@@ -38,10 +38,6 @@ class Filter:
             subscripts, *operands, precision=self.precision, preferred_element_type=dtype
         )
 
-    def matmul(self, left: jax.Array, right: jax.Array) -> jax.Array:
-        """For products in which `einsum` would choose a layout that is many times slower."""
-        return jnp.matmul(left.astype(right.dtype), right, precision=self.precision)
-
     def relate(self, scores: Any, anchors: jax.Array, slots: jax.Array) -> jax.Array:
         """Scores and anchors -> relations, each [b, n, m], where b may be 1 to broadcast."""
         return anchors if self.rule is None else self.rule(scores, anchors, slots, self.channels)
@@ -52,11 +48,7 @@ class Filter:
 
     def moments(self, relations: jax.Array, neighbours: jax.Array) -> jax.Array:
         """[b, n, m] and [b, n, m, c] -> [b, n, k, c]."""
-        return self.matmul(jnp.moveaxis(self.expand(relations), 0, 2), neighbours)
-
-    def mix(self, moments: jax.Array, coefficients: jax.Array) -> jax.Array:
-        """[b, n, k, c] and [k, c, o] -> [b, n, o]."""
-        return self.matmul(lax.collapse(moments, 2), lax.collapse(coefficients, 0, 2))
+        return aggregation.moments(self.expand(relations), neighbours, self.precision)
 
 
 class Operands(NamedTuple):
@@ -113,7 +105,7 @@ def convolve(
             own = to_rows(centres, tables.incoming)
             queries = filter_.einsum("bnd,cd->bnc", own, metric.astype(x.dtype))
         operands = Operands(x, queries, coefficients.astype(x.dtype), anchors, slots)
-        return to_vertices(apply(filter_, tables, operands), tables.incoming, centres.shape[1])
+        return to_vertices(apply(filter_, tables, operands), tables.incoming)
 
     examples = _tile_rows(tables.incoming, coefficients, examples=1) // len(anchors)
     return map_tiles(tile, (x, centres), max(examples, 1), axis=0)
@@ -142,7 +134,7 @@ def _forward(filter_: Filter, tables: Neighbourhoods, operands: Operands) -> tup
             scores = filter_.einsum("bnmc,bnc->bnm", neighbours, queries, dtype=anchors.dtype)
         relations = filter_.relate(scores, anchors, slots)
         moments = filter_.moments(relations, neighbours)
-        return filter_.mix(moments, coefficients), scores, relations
+        return aggregation.mix(moments, coefficients, filter_.precision), scores, relations
 
     rows = tables.incoming.indices[None], anchors[None], queries
     limit = _tile_rows(tables.incoming, coefficients, len(x))
@@ -171,7 +163,7 @@ def _backward_at_receivers(
         relations, pull_back = jax.vjp(lambda s, a: filter_.relate(s, a, slots), scores, anchors)
         _, slopes = jax.jvp(filter_.expand, (relations,), (jnp.ones_like(relations),))
         d_moments = filter_.einsum("bno,kco->bnkc", dy, coefficients)
-        pulls = filter_.matmul(jnp.moveaxis(slopes, 0, 3), d_moments)
+        pulls = aggregation.matmul(jnp.moveaxis(slopes, 0, 3), d_moments, filter_.precision)
         d_relations = jnp.sum(pulls * neighbours, -1, dtype=relations.dtype)
         if scores is None:
             return None, None, d_relations.sum(0, keepdims=True)
@@ -202,7 +194,7 @@ def _backward_at_senders(
         receivers = cells // anchors.shape[1]
         moments = filter_.moments(fetch_relations(cells), fetch_dy(receivers))
         d_coefficients += filter_.einsum("bnc,bnko->cko", own_x, moments, dtype=anchors.dtype)
-        dx = filter_.mix(moments, coefficients.swapaxes(1, 2))
+        dx = aggregation.mix(moments, coefficients.swapaxes(1, 2), filter_.precision)
         if queries is not None:
             dx += filter_.einsum("bnm,bnmc->bnc", fetch_d_scores(cells), fetch_queries(receivers))
         return d_coefficients, dx
@@ -211,7 +203,7 @@ def _backward_at_senders(
     rows = tables.outgoing.indices[None], to_rows(x, tables.outgoing)
     limit = _tile_rows(tables.outgoing, coefficients, len(x))
     d_coefficients, dx = scan_tiles(block, zeros, rows, limit, axis=1)
-    dx = to_vertices(dx, tables.outgoing, x.shape[1])
+    dx = to_vertices(dx, tables.outgoing)
     return dx, d_coefficients.swapaxes(0, 1).astype(coefficients.dtype)
 
 

@@ -1,18 +1,20 @@
-"""The convolution with constant relations, for a batch of signals that have few channels.
+"""Aggregation with weights that all examples share, for a batch that has few channels.
 
-A first layer on words or columns has one channel, which leaves `convolve` a tiny matrix product
-for each vertex of each example. But constant relations are the same for every example, so here
-the examples stand in for the channels. The letters in shapes are those of `convolution.py`.
+A first layer on words or columns has one channel, which leaves a tiny matrix product for each
+vertex of each example. But with shared weights the examples can stand in for the channels. The
+letters in shapes are those of `aggregation.py`.
 """
 
 import functools
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 
 from sacnn.graph import Table
-from sacnn.ops.convolution import Filter
+from sacnn.ops.aggregation import moments
 from sacnn.ops.neighbours import fetcher, to_vertices
+from sacnn.ops.structures import wide
 from sacnn.ops.tiling import map_tiles, rows_per_tile
 
 # Estimates. On a CPU and a batch of 64, this wins with one channel and loses with sixteen.
@@ -20,27 +22,28 @@ _MAX_CHANNELS = 2
 _MIN_EXAMPLES = 8
 
 
-def is_narrow(filter_: Filter, examples: int) -> bool:
-    return filter_.rule is None and filter_.channels <= _MAX_CHANNELS and examples >= _MIN_EXAMPLES
+def is_narrow(x: jax.Array) -> bool:
+    return x.shape[-1] <= _MAX_CHANNELS and len(x) >= _MIN_EXAMPLES
 
 
-@functools.partial(jax.jit, static_argnames="filter_")
+@functools.partial(jax.jit, static_argnames="precision")
 def convolve_narrow(
-    filter_: Filter, incoming: Table, x: jax.Array, coefficients: jax.Array, anchors: jax.Array
+    incoming: Table, x: jax.Array, weights: jax.Array, coefficients: jax.Array, precision: Any
 ) -> jax.Array:
-    """x [b, vertices, c] -> y [b, vertices, o], with the anchors [n, m] as the relations."""
-    examples, vertices, channels = x.shape
+    """x [b, vertices, c], weights [k, n, m] and coefficients [k, c, o] -> y [b, vertices, o]."""
+    (examples, vertices, channels), (order, rows, width) = x.shape, weights.shape
     # Gathered in the wide type, in which the gradient then adds up a hub's edges.
-    signals = x.transpose(1, 2, 0).reshape(1, vertices, -1).astype(anchors.dtype)
+    signals = x.transpose(1, 2, 0).reshape(1, vertices, -1).astype(wide(x.dtype))
     neighbours = fetcher(signals)(incoming.indices).astype(x.dtype)
 
     @jax.checkpoint
-    def block(rows: tuple[jax.Array, jax.Array]) -> jax.Array:
-        moments = filter_.moments(*rows)[0]
-        moments = moments.reshape(len(moments), filter_.order, channels, examples)
-        return filter_.einsum("nkcb,kco->nbo", moments, coefficients.astype(x.dtype))[None]
+    def block(arrays: tuple[jax.Array, jax.Array]) -> jax.Array:
+        weights, neighbours = arrays
+        found = moments(weights[:, None], neighbours, precision)
+        found = found.reshape(-1, order, channels, examples)
+        mixing = coefficients.astype(x.dtype)
+        return jnp.einsum("nkcb,kco->nbo", found, mixing, precision=precision)[None]
 
-    limit = rows_per_tile(anchors.shape[1], filter_.order, examples * channels)
-    rows = map_tiles(block, (anchors[None], neighbours), limit, axis=1)
-    y = to_vertices(jnp.reshape(rows, (1, len(anchors), -1)), incoming, vertices)
-    return y.reshape(vertices, examples, -1).swapaxes(0, 1)
+    limit = rows_per_tile(width, order, examples * channels)
+    y = map_tiles(block, (weights, neighbours), limit, axis=1).reshape(1, rows, -1)
+    return to_vertices(y, incoming).reshape(vertices, examples, -1).swapaxes(0, 1)

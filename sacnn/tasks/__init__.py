@@ -2,15 +2,19 @@
 
 from ml_collections import ConfigDict
 
-from sacnn.data.targets import Targets
+from sacnn.data import DatasetInfo
 from sacnn.tasks.classification import Classification
+from sacnn.tasks.clustering import Clustering
 from sacnn.tasks.regression import Regression
+from sacnn.tasks.task import Task
 
-__all__ = ["Classification", "Regression", "Task", "make_task"]
-
-Task = Classification | Regression
+__all__ = ["Classification", "Clustering", "Regression", "Task", "make_task"]
 
 
-def make_task(targets: Targets, config: ConfigDict) -> Task:
-    """The task for these targets, with the options in `config`, the `train` group."""
-    return Classification(config.label_smoothing) if targets.class_names else Regression(targets)
+def make_task(info: DatasetInfo, config: ConfigDict) -> Task:
+    """The task for this data, with the options in `config`, the `train` group."""
+    if info.targets.clustering:
+        return Clustering(config.consistency)
+    if info.class_names:
+        return Classification(config.label_smoothing, info.class_names)
+    return Regression(info.targets, info.encoder.rows)

@@ -1,6 +1,7 @@
 """Numbers for each example."""
 
 import dataclasses
+from collections.abc import Callable
 
 import jax
 import jax.numpy as jnp
@@ -8,16 +9,21 @@ import numpy as np
 
 from sacnn.data.targets import Targets
 from sacnn.errors import InputError
+from sacnn.tasks.task import Task
 
 
 @dataclasses.dataclass(frozen=True)
-class Regression:
-    """Squared error on standardised targets. A missing target is NaN, and counts nowhere."""
+class Regression(Task):
+    """Squared error on standardised targets. A missing target is NaN, and counts nowhere.
+
+    Attributes:
+      rows: the encoder's method of that name, which lays predictions out as a table.
+    """
 
     targets: Targets
+    rows: Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]
 
     def loss(self, outputs: jax.Array, targets: jax.Array | np.ndarray) -> jax.Array:
-        """The mean training loss of a batch."""
         known = ~jnp.isnan(targets)
         errors = jnp.where(known, outputs - jnp.nan_to_num(targets), 0)
         return jnp.square(errors).sum() / jnp.maximum(known.sum(), 1)
@@ -39,8 +45,12 @@ class Regression:
         return metrics
 
     def merit(self, metrics: dict[str, float]) -> float:
-        """The figure by which weights are chosen; higher is better."""
         return -metrics["rmse"]
+
+    def columns(self, names: np.ndarray, outputs: np.ndarray) -> dict[str, np.ndarray]:
+        names, values = self.rows(names, self.targets.restore(outputs))
+        later = {f"prediction_{n}": column for n, column in enumerate(values.T[1:], start=2)}
+        return {"id": names, "prediction": values[:, 0], **later}
 
 
 def _errors(errors: np.ndarray) -> dict[str, float]:

@@ -25,12 +25,12 @@ def say(label: str, text: str) -> None:
 
 def introduce(dataset: Dataset, path: str, model: Network, parameters: int, workdir: Path) -> None:
     info, device = dataset.info, jax.local_devices()[0]
-    say(
-        "Data",
-        f"{info.name}{f' from {path}' if path else ''}: {dataset.train.size:,} train, "
-        f"{dataset.validation.size:,} validation, {dataset.test.size:,} test; "
-        f"each {'×'.join(map(str, info.shape))}",
-    )
+    train, validation, test = (s.size for s in (dataset.train, dataset.validation, dataset.test))
+    sizes = f"{train:,} train, {validation:,} validation, {test:,} test"
+    if info.targets.clustering:
+        sizes = f"{test:,} to cluster, training on {'all' if train == test else f'{train:,}'}"
+    origin, shape = f" from {path}" * bool(path), "×".join(map(str, info.shape))
+    say("Data", f"{info.name}{origin}: {sizes}; each {shape}")
     say("Task", info.targets.describe())
     for number, note in enumerate(dataset.notes):
         say("" if number else "Inferred", note)
@@ -42,14 +42,16 @@ def introduce(dataset: Dataset, path: str, model: Network, parameters: int, work
 
 def scores(metrics: dict[str, float]) -> str:
     return ", ".join(
-        f"{name.replace('/', ' ')} {value:#.4g}"
+        f"{name.replace('/', ' ')} {value if isinstance(value, int) else f'{value:#.4g}'}"
         for name, value in metrics.items()
         if "_step_" not in name
     )
 
 
-def conclude(summary: dict[str, Any], workdir: Path) -> None:
+def conclude(summary: dict[str, Any], warning: str, workdir: Path) -> None:
     say("Test", f"{scores(summary['test'])}, with the weights of epoch {summary['chosen_epoch']}")
+    if warning:
+        say("Warning", warning)
     say("Saved in", str(workdir))
 
 

@@ -8,7 +8,6 @@ import os
 from collections.abc import Iterator
 from typing import Any
 
-import jax
 import numpy as np
 from ml_collections import ConfigDict
 
@@ -18,13 +17,12 @@ from sacnn.data.formats.files import single_file
 from sacnn.data.formats.npz import read_arrays
 from sacnn.data.graphs import RULES
 from sacnn.errors import InputError, local_path
-from sacnn.graph import Graph
 from sacnn.graph.graclus import Pyramid
+from sacnn.graph.storage import from_arrays, to_arrays
 
 FORMAT = 1
 _PARTIAL = ".partial"
 _GRAPH = "graph.npz"
-_EDGE_FIELDS = ("senders", "receivers", "vertices", "weights")
 
 
 class RunFolder:
@@ -52,6 +50,7 @@ class RunFolder:
         """Replaces a file at a stroke, so that a crash leaves the old one or the new."""
         partial = self.path / _PARTIAL
         partial.write_bytes(content)
+        (self.path / name).parent.mkdir(exist_ok=True)
         partial.replace(self.path / name)
 
     def config(self) -> ConfigDict:
@@ -73,22 +72,11 @@ class RunFolder:
         """The graphs that the run's examples share. Kept whole, they need no builder to agree."""
         if not self.has(_GRAPH):
             return None
-        arrays: Any = read_arrays(single_file(self.path / _GRAPH))
-        graphs = tuple(
-            Graph.from_edges(*(arrays[f"{name}_{level}"] for name in _EDGE_FIELDS), break_ties=True)
-            for level in range(arrays["levels"])
-        )
-        clusters = tuple(arrays[f"clusters_{level}"] for level in range(len(graphs) - 1))
-        return Pyramid(graphs, jax.device_put(clusters))
+        return from_arrays(read_arrays(single_file(self.path / _GRAPH)))
 
     def _write_pyramid(self, pyramid: Pyramid) -> None:
-        arrays: Any = {f"clusters_{level}": table for level, table in enumerate(pyramid.clusters)}
-        for level, graph in enumerate(jax.device_get(pyramid.graphs)):
-            senders, receivers, weights = (v[~graph.edges.added] for v in graph.edges[:3])
-            fields = senders, receivers, len(graph.vertex_mask), weights
-            arrays |= {f"{name}_{level}": v for name, v in zip(_EDGE_FIELDS, fields, strict=True)}
         content = io.BytesIO()
-        np.savez(content, levels=len(pyramid.graphs), **arrays)
+        np.savez(content, **to_arrays(pyramid))
         self.write_bytes(_GRAPH, content.getvalue())
 
     def check_config(self, config: ConfigDict) -> None:
@@ -108,9 +96,9 @@ class RunFolder:
             # Files may move: their digests are compared instead.
             moved = ["data.path", *["data.graph"] * (now["data.graph"] not in ("", *RULES))]
             changes = [
-                f"{key} was {before[key]} and is now {value}"
-                for key, value in now.items()
-                if before[key] != value and key not in moved and not is_open(key, value)
+                f"{key} was {before.get(key, 'unset')} and is now {value}"
+                for key, value in {**dict.fromkeys(before, "unset"), **now}.items()
+                if before.get(key) != value and key not in moved and not is_open(key, value)
             ]
             if changes:
                 raise InputError(

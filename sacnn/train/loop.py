@@ -48,20 +48,17 @@ def train(config: ConfigDict, workdir: str | os.PathLike[str]) -> dict[str, Any]
     folder.check_data(dataset.info)
     folder.check_config(config)
     # A graph built on another machine could differ in a tie, so a resumed run keeps its own.
-    pyramid = folder.pyramid()
-    if pyramid is None and dataset.adjacency is not None:
-        pyramid = make_pyramid(dataset.adjacency, config.model)
-    trainer = Trainer(config, dataset, pyramid)
-    with folder.claim(config, dataset.info, pyramid):
+    trainer = Trainer(config, dataset, folder.pyramid())
+    with folder.claim(config, dataset.info, trainer.pyramid):
         console.introduce(dataset, config.data.path, trainer.model, trainer.parameters, folder.path)
         if not folder.has("summary.json"):
             with Checkpoints(folder.checkpoints) as checkpoints:
                 trainer.start(checkpoints)
                 with MetricsLog(folder, trainer.progress.step) as log:
                     trainer.fit(checkpoints, log)
-            folder.write("summary.json", trainer.summarise())
+            trainer.conclude(folder)
     summary = folder.read("summary.json")
-    console.conclude(summary, folder.path)
+    console.conclude(summary, trainer.task.warning(summary["test"]), folder.path)
     return summary
 
 
@@ -72,17 +69,20 @@ class Trainer:
     chosen: Any
     """The variables to test and to keep, on the host."""
 
-    def __init__(self, config: ConfigDict, dataset: Dataset, pyramid: Pyramid | None) -> None:
+    def __init__(
+        self, config: ConfigDict, dataset: Dataset, pyramid: Pyramid | None = None
+    ) -> None:
+        """Builds the shared graphs, if there are any and `pyramid` does not give them."""
+        self.model = make_model(config.model, dataset.info.problem(config.data))
+        if pyramid is None and dataset.graph.adjacency is not None:
+            pyramid = make_pyramid(dataset.graph, self.model)
         splits: Any = {
             name: stack_graphs(getattr(dataset, name), config.model)
             for name in ("train", "validation", "test")
         }
         dataset = dataclasses.replace(dataset, **splits)
         self.config, self.dataset, self.pyramid = config, dataset, pyramid
-        on_graph = pyramid is not None or dataset.train.graphs is not None
-        targets = dataset.info.targets
-        self.model = make_model(config.model, targets.shape, on_graph, targets.steps)
-        self.task = make_task(targets, config.train)
+        self.task = make_task(dataset.info, config.train)
         self.init_key, order_key, self.step_key = jax.random.split(jax.random.key(config.seed), 3)
         self.batches = Batches(dataset.train, config.train.batch_size, order_key)
         self.steps = config.train.epochs * self.batches.steps_per_epoch
@@ -129,13 +129,20 @@ class Trainer:
                     checkpoints.save(self.state, self.chosen, progress)
                     save_at = time.monotonic() + CHECKPOINT_SECONDS
 
-    def summarise(self) -> dict[str, Any]:
-        """Scores the chosen weights on the test split, which nothing else looks at."""
+    def conclude(self, folder: RunFolder) -> None:
+        """Runs the chosen weights on the test split, whose targets nothing else looks at."""
+        test = self.dataset.test
+        outputs = self._outputs(self.chosen, test)
+        for name, content in self.task.files(test, outputs):
+            folder.write_bytes(name, content)
+        folder.write("summary.json", self._summary(self.task.metrics(outputs, test.targets)))
+
+    def _summary(self, test: dict[str, float]) -> dict[str, Any]:
         dataset, device = self.dataset, jax.local_devices()[0]
         libraries = ("jax", "flax", "optax", "orbax-checkpoint", "numpy")
         return {
             "format": FORMAT,
-            "test": self._evaluate(self.chosen, dataset.test),
+            "test": test,
             "validation": self.progress.validation,
             "chosen_epoch": self.progress.chosen_epoch,
             "parameters": self.parameters,
@@ -156,9 +163,8 @@ class Trainer:
 
     def compile_step(self) -> Any:
         with self._timing("compile"):
-            step = make_step(
-                self.model, self.task, self.optimiser, self.dataset.info, self.config.augment
-            )
+            info, augmentation = self.dataset.info, self.config.augment
+            step = make_step(self.model, self.task, self.optimiser, info, augmentation, self.steps)
             arguments = self.state, self.batches[0], self.pyramid, self.step_key, 0
             return jax.jit(step, donate_argnums=0).lower(*arguments).compile()
 
@@ -184,8 +190,9 @@ class Trainer:
         progress, validation = self.progress, {}
         metrics = {"train/loss": progress.epoch_loss / self.batches.steps_per_epoch}
         progress.epoch_loss = 0.0
-        if self.dataset.validation.size:
-            validation = self._evaluate(self.state.variables, self.dataset.validation)
+        if (split := self.dataset.validation).size:
+            outputs = self._outputs(self.state.variables, split)
+            validation = self.task.metrics(outputs, split.targets)
             metrics |= {f"validation/{name}": value for name, value in validation.items()}
         merit = self.task.merit
         if not progress.validation or merit(validation) >= merit(progress.validation):
@@ -197,11 +204,11 @@ class Trainer:
         if (epochs - epoch) % math.ceil(epochs / EPOCH_LINES) == 0:
             console.say(f"Epoch {epoch}", console.scores(metrics))
 
-    def _evaluate(self, variables: Any, split: Split) -> dict[str, float]:
+    def _outputs(self, variables: Any, split: Split) -> np.ndarray:
         with self._timing("evaluate"):
             outputs = self.predict(variables, split)
         self._check(np.isfinite(outputs).all(), "The network's outputs are")
-        return self.task.metrics(outputs, split.targets)
+        return outputs
 
     def _check(self, finite: Any, subject: str) -> None:
         if not finite:

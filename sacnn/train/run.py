@@ -1,23 +1,23 @@
 """A trained network, opened from its run folder."""
 
+import contextlib
 import os
-import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import jax
 import numpy as np
-import scipy.special
 
-from sacnn.config import Settings, update
+from sacnn.config import Settings, load_config, update
 from sacnn.data import Split
 from sacnn.data.catalogue import existing, read_source
+from sacnn.data.clustering import all_examples
 from sacnn.data.dataset import split_source
 from sacnn.data.graphs import stack_graphs
 from sacnn.data.scaling import check_scale
 from sacnn.data.targets import to_numbers
-from sacnn.errors import InputError
-from sacnn.models import make_model
+from sacnn.errors import InputError, UnknownNameError
+from sacnn.models import Domain, make_model
 from sacnn.tasks import make_task
 from sacnn.train.checkpoints import Checkpoints
 from sacnn.train.evaluate import make_predictor
@@ -50,11 +50,12 @@ class Run:
                 f"A trained run keeps its {fixed[0]}. Only {' and '.join(_CHANGEABLE)} may change."
             )
         update(self.config, overrides)
-        encoder, targets = self.info.encoder, self.info.targets
-        on_graph = bool(encoder.default_graph or self.config.data.graph)
-        if on_graph and self.pyramid is None and not encoder.own_graphs:
+        problem = self.info.problem(self.config.data)
+        if problem.domain is Domain.SHARED_GRAPH and self.pyramid is None:
             raise InputError(f"{folder.path} has lost its graph.npz.")
-        self.model = make_model(self.config.model, targets.shape, on_graph, targets.steps)
+        with _own_parts():
+            self.model = make_model(self.config.model, problem)
+        self._task = make_task(self.info, self.config.train)
         if not folder.checkpoints.exists():
             raise InputError(f"{folder.path} has no checkpoints folder, which holds the weights.")
         with Checkpoints(folder.checkpoints, read_only=True) as checkpoints:
@@ -66,7 +67,7 @@ class Run:
         )
 
     def predict(self, inputs: Any) -> np.ndarray:
-        """Each input's likeliest class by name, or its numbers: [inputs] if it has only one."""
+        """Each input's likeliest class or cluster, or its numbers: [inputs] if it has only one."""
         columns = self.predictions(inputs)
         values = [column for name, column in columns.items() if name.startswith("prediction")]
         return values[0] if len(values) == 1 else np.stack(values, axis=1)
@@ -74,18 +75,7 @@ class Run:
     def predictions(self, inputs: Any) -> dict[str, np.ndarray]:
         """The columns of the table that `--mode=predict` writes, which has a row an input."""
         raw = self._raw(inputs)
-        outputs = self._outputs(self._encoded(raw))
-        names = np.arange(raw.size) + 1 if raw.names is None else raw.names
-        if classes := self.info.class_names:
-            probabilities = scipy.special.softmax(outputs.astype(np.float64), axis=-1).T
-            return {
-                "id": names,
-                "prediction": _labels(classes)[outputs.argmax(-1)],
-                **{f"probability_{c}": p for c, p in zip(classes, probabilities, strict=True)},
-            }
-        names, values = self.info.encoder.rows(names, self.info.targets.restore(outputs))
-        later = {f"prediction_{n}": column for n, column in enumerate(values.T[1:], start=2)}
-        return {"id": names, "prediction": values[:, 0], **later}
+        return self._task.columns(raw.ids, self._outputs(self._encoded(raw)))
 
     def prepare(self, inputs: Any) -> tuple[jax.Array, Any]:
         """The arguments of `model.apply`, which gives logits or standardised numbers."""
@@ -96,23 +86,25 @@ class Run:
         """Scores the run's own test split; or the labelled examples at `path`, which are laid out
         as the training data was. If they include a test split, only that is scored."""
         config, info = self.config.data, self.info
-        source = read_source(config, None if path is None else existing("--input", os.fspath(path)))
-        if source.digest() == info.sha256:
-            *_, raw = split_source(source, info.class_names, config, self.config.seed)
-        elif path is None:
+        given = None if path is None else existing("--input", os.fspath(path))
+        with _own_parts():
+            source = read_source(config, self.config.seed, given)
+        is_own = source.digest() == info.sha256
+        if path is None and not is_own:
             raise InputError(
-                f"{config.path} is not the data that this run was trained on. Give that with "
-                "--config.data.path, or score other data with --input."
+                f"{config.path or config.name} is not the data that this run was trained on. Give "
+                "that with --config.data.path, or score other data with --input."
             )
+        if info.targets.clustering:
+            raw, _ = all_examples(source)
+        elif is_own:
+            *_, raw = split_source(source, info.class_names, config, self.config.seed)
         else:
             name = next(name for name in ("test", "validation", "train") if name in source.splits)
             raw = info.encoder.conform(source.splits[name], source)
             raw = raw._replace(targets=to_numbers(raw.targets, info.class_names, "given"))
         split = self._encoded(raw)
-        metrics = make_task(info.targets, self.config.train).metrics(
-            self._outputs(split), split.targets
-        )
-        return {**metrics, "examples": split.size}
+        return {**self._task.metrics(self._outputs(split), split.targets), "examples": split.size}
 
     def _raw(self, inputs: Any) -> Split:
         if isinstance(inputs, str | os.PathLike):
@@ -136,16 +128,29 @@ class Run:
         return outputs
 
 
-def _labels(class_names: list[str]) -> np.ndarray:
-    """Whole numbers if they are written as such, so that they compare with the user's own."""
-    are_numbers = all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", name) for name in class_names)
-    return np.array(class_names).astype(int if are_numbers else str)
+@contextlib.contextmanager
+def _own_parts() -> Iterator[None]:
+    try:
+        yield
+    except UnknownNameError as error:
+        raise InputError(
+            f"{error} If a config file added that, give the file again: --config=FILE, or "
+            "sacnn.load(workdir, config=FILE)."
+        ) from None
 
 
-def load(workdir: str | os.PathLike[str], overrides: Mapping[str, Any] | None = None) -> Run:
+def load(
+    workdir: str | os.PathLike[str],
+    overrides: Mapping[str, Any] | None = None,
+    config: str | os.PathLike[str] | None = None,
+) -> Run:
     """Opens a run folder, which may have been moved. Nothing in it is run or unpickled.
 
     Args:
       overrides: new values for `data.path` or `data.encoding`.
+      config: the config file that registered any parts of your own. It is run for those alone,
+        and the settings are the folder's.
     """
+    if config:
+        load_config(os.fspath(config))
     return Run(RunFolder(workdir), overrides or {})

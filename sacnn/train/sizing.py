@@ -50,7 +50,7 @@ def settle(config: ConfigDict, dataset: Dataset) -> ConfigDict:
     dropout = 0.0 if large else 0.4 if examples < 2000 else 0.2
     fill("model.dropout", dropout * bool(fill("model.hidden", hidden * has_room)))
 
-    graphs = dataset.train.graphs if own_graphs else [dataset.adjacency]
+    graphs = dataset.train.graphs if own_graphs else [dataset.graph.adjacency]
     if graphs[0] is None:
         fill("model.order", config.model.kernel_size**2)
     else:

@@ -1,5 +1,6 @@
 """The optimiser, the training state, and one step."""
 
+import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -16,6 +17,10 @@ from sacnn.graph.graclus import Pyramid
 from sacnn.tasks import Task
 
 WARMUP_FRACTION = 0.15
+# Parameters that read structure from the input. Adam moves all their entries at once, which at
+# the full rate saturates a tanh, or throws a tap off the image.
+_SLOW = ("metric", "offset_kernel")
+_PLACES = ("offsets", "means", "deviations")
 
 
 class State(NamedTuple):
@@ -39,18 +44,18 @@ SCHEDULES: dict[str, Callable[[float, int], optax.Schedule]] = {
 
 
 def make_optimiser(config: ConfigDict, steps: int) -> optax.GradientTransformation:
-    """AdamW, from the `train` group. Biases and batch norm's parameters are not decayed."""
+    """AdamW, from the `train` group. Only weights are decayed, not biases, scales or places."""
     adamw = optax.adamw(
         choose("train.schedule", config.schedule, SCHEDULES)(config.learning_rate, steps),
         weight_decay=config.weight_decay,
-        mask=lambda params: jax.tree.map(lambda values: values.ndim > 1, params),
+        mask=functools.partial(jax.tree.map_with_path, _is_decayed),
     )
-    # Adam moves all channels² entries of M at once, which at the full rate saturates the tanh.
-    return optax.chain(adamw, optax.masked(optax.scale(config.metric_rate), _is_metric))
+    is_slow = functools.partial(jax.tree.map_with_path, lambda path, _: path[-1].key in _SLOW)
+    return optax.chain(adamw, optax.masked(optax.scale(config.metric_rate), is_slow))
 
 
-def _is_metric(params: Any) -> Any:
-    return jax.tree.map_with_path(lambda path, _: path[-1].key == "metric", params)
+def _is_decayed(path: tuple, values: jax.Array) -> bool:
+    return values.ndim > 1 and path[-1].key not in _PLACES
 
 
 def make_step(
@@ -59,6 +64,7 @@ def make_step(
     optimiser: optax.GradientTransformation,
     info: DatasetInfo,
     augmentation: ConfigDict,
+    steps: int,
 ) -> Callable[[State, Split, Pyramid | None, jax.Array, int], tuple[State, jax.Array]]:
     """Makes the function (state, batch, shared graphs, the run's key, step) -> (state, loss)."""
 
@@ -69,17 +75,23 @@ def make_step(
         inputs = augment(key, batch.inputs, info, augmentation)
         options: Any = {"mutable": "batch_stats", "rngs": {"dropout": jax.random.fold_in(key, 3)}}
 
-        def objective(params: Any) -> tuple[jax.Array, Any]:
+        def forward(params: Any, inputs: jax.Array) -> tuple[jax.Array, Any]:
             variables = {**state.variables, "params": params}
-            outputs, changed = model.apply(
-                variables, inputs, batch.graphs or pyramid, number, **options
-            )
-            return task.loss(outputs, batch.targets), changed
+            return model.apply(variables, inputs, batch.graphs or pyramid, number, **options)
+
+        def objective(params: Any) -> tuple[jax.Array, Any]:
+            outputs, changed = forward(params, inputs)
+            return task.loss(outputs, aims), changed
 
         params = state.variables["params"]
+        aims = task.aims(
+            batch.targets,
+            lambda: forward(params, info.standardise(batch.inputs))[0],
+            number / steps,
+        )
         (loss, changed), gradients = jax.value_and_grad(objective, has_aux=True)(params)
         updates, optimiser_state = optimiser.update(gradients, state.optimiser, params)
-        variables = {**changed, "params": optax.apply_updates(params, updates)}
+        variables = {**state.variables, **changed, "params": optax.apply_updates(params, updates)}
         return State(variables, optimiser_state), loss
 
     return step

@@ -23,7 +23,7 @@ def custom(kind, path, **settings):
 def raw(kind, path, **settings):
     """What the reader finds, before anything is held out."""
     overrides = {f"data.{key}": value for key, value in {"path": path, **settings}.items()}
-    return read_source(load_config(f"custom:{kind}", overrides).data)
+    return read_source(load_config(f"custom:{kind}", overrides).data, seed=0)
 
 
 def write_text(path, text, encoding="utf-8"):

@@ -54,12 +54,12 @@ def test_both_tables_hold_each_edge_once(edges):
     incoming, outgoing = jax.device_get(graph.tables)
     rows, columns = np.nonzero(incoming.indices >= 0)
     assert sorted(
-        zip(incoming.indices[rows, columns], incoming.owners[rows], strict=True)
+        zip(incoming.indices[rows, columns], np.r_[:8, incoming.hubs][rows], strict=True)
     ) == sorted(edges)
     rows, columns = np.nonzero(outgoing.indices >= 0)
     cells = outgoing.indices[rows, columns]
     assert sorted(cells) == np.flatnonzero(incoming.indices >= 0).tolist()
-    assert (incoming.indices.flat[cells] == outgoing.owners[rows]).all()
+    assert (incoming.indices.flat[cells] == np.r_[:8, outgoing.hubs][rows]).all()
 
 
 def test_a_hub_takes_memory_in_proportion_to_the_edges():

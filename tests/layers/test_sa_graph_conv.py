@@ -42,7 +42,7 @@ def make_case(structure, order=4, shape=(VERTICES, 3), seed=0):
 
 def test_the_example_graph_gives_its_hub_several_rows():
     for table in make_graph().tables:
-        assert np.sum(table.owners == 0) > 1
+        assert 0 in table.hubs
 
 
 @pytest.mark.parametrize("structure", STRUCTURES)

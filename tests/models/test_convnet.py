@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from sacnn.config import load_config
-from sacnn.models import make_model
+from sacnn.models import Domain, Problem, make_model
 from sacnn.models.convnet import max_pool
 
 SMALL = {"model.channels": 4, "model.stages": (1, 1), "model.order": 9}
@@ -14,7 +14,7 @@ CLASSIC = (9 * 3 * 4 + 4) + (9 * 4 * 8 + 8) + 2 * (3 + 4 + 8) + (8 * 10 + 10)
 
 
 def build(spec, settings):
-    return make_model(load_config(spec, SMALL | settings).model, [10], on_graph=False)
+    return make_model(load_config(spec, SMALL | settings).model, Problem(Domain.GRID, (10,)))
 
 
 @pytest.mark.parametrize(

@@ -5,17 +5,17 @@ import pytest
 from sacnn import Graph, Pyramid, coarsen
 from sacnn.config import from_settings
 from sacnn.errors import InputError
-from sacnn.models import make_model
+from sacnn.models import Domain, Problem, make_model
 
 PATH = coarsen(Graph.from_adjacency([[0, 1, 0], [1, 0, 1], [0, 1, 0]]), 1)
 CLIQUE = coarsen(Graph.from_adjacency(np.ones((5, 5))), 1)
 X = np.random.default_rng(0).normal(size=(2, 5, 2))
 
 
-def build(outputs=(3,), steps=0, **settings):
+def build(outputs=(3,), steps=0, domain=Domain.SHARED_GRAPH, **settings):
     settings = {"order": 3, "channels": 4, "stages": (1, 1), "structure": "learned", **settings}
     config = from_settings({f"model.{key}": value for key, value in settings.items()})
-    return make_model(config.model, list(outputs), True, steps)
+    return make_model(config.model, Problem(domain, outputs, steps))
 
 
 def test_each_graph_in_a_batch_gives_what_it_gives_alone():
@@ -49,7 +49,11 @@ def test_parameter_count():
     [
         ({"conv": "classic"}, CLIQUE, "needs a grid"),
         ({"readout": "vertex"}, CLIQUE, "one stage"),
-        ({"readout": "dense"}, Pyramid.stack([CLIQUE] * 2), "must be mean"),
+        ({"readout": "dense", "domain": Domain.OWN_GRAPHS}, None, "must be mean"),
+        ({"conv": "deformable"}, None, "deformable needs a grid, and this data is on one graph"),
+        ({"conv": "lcn", "domain": Domain.OWN_GRAPHS}, None, "lcn needs one graph for all"),
+        ({"conv": "spectral", "domain": Domain.OWN_GRAPHS}, None, "needs one graph for all"),
+        ({"network": "resnet"}, None, "resnet cannot run on one graph"),
     ],
 )
 def test_what_cannot_work_is_refused(settings, pyramid, message):

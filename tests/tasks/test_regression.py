@@ -9,7 +9,7 @@ from sacnn.tasks import Regression
 def metrics(predicted, actual, steps=1):
     predicted, actual = (np.reshape(values, (-1, steps)) * 1.0 for values in (predicted, actual))
     targets = Targets([steps], [], [5] * steps, [4] * steps, steps)
-    return Regression(targets).metrics(*map(targets.standardise, (predicted, actual)))
+    return Regression(targets, None).metrics(*map(targets.standardise, (predicted, actual)))
 
 
 def test_scores_are_in_the_targets_units_over_the_whole_split():
@@ -26,5 +26,7 @@ def test_each_step_ahead_is_scored_alone_and_the_mean_apart():
 def test_zero_is_a_true_value_and_nan_a_missing_one():
     assert metrics([4, 12], [0, 10])["mae"] == 3
     assert metrics([4, 12], [np.nan, 10])["mae"] == 2
-    loss = jax.value_and_grad(Regression(None).loss)(np.array([4.0, 12]), np.array([np.nan, 10]))
+    loss = jax.value_and_grad(Regression(None, None).loss)(
+        np.array([4.0, 12]), np.array([np.nan, 10])
+    )
     assert (loss[0], loss[1].tolist()) == (4, [0, 4])

@@ -13,8 +13,8 @@ import sacnn
 from sacnn import cli
 from sacnn.config import load_config
 from sacnn.errors import InputError
+from sacnn.tasks.predictions import to_csv
 from sacnn.train import allocator, loop
-from sacnn.train.predictions import to_csv
 from tests.data.samples import write_text
 
 LABELS = np.array(["=cold", "warm, é"] * 40)

@@ -31,6 +31,10 @@ class Entry(NamedTuple):
         """In lower case, and without any `.gz`."""
         return PurePosixPath(self.name.name.lower().removesuffix(".gz")).suffix
 
+    @property
+    def is_hidden(self) -> bool:
+        return any(map(_is_hidden, self.name.parts))
+
     @contextlib.contextmanager
     def stream(self) -> Iterator[Any]:
         """The open file, unpacked as it is read if it is gzipped."""
@@ -85,9 +89,7 @@ def reading(name: object, *errors: type[Exception]) -> Iterator[None]:
 def walk(path: Path) -> Iterator[Entry]:
     """The files in a folder or a tar or zip archive, other than hidden ones; or the one file."""
     with reading(path):
-        for entry in _entries(path):
-            if not any(_is_hidden(part) for part in entry.name.parts):
-                yield entry
+        yield from (entry for entry in _entries(path) if not entry.is_hidden)
 
 
 def _entries(path: Path) -> Iterator[Entry]:
@@ -97,11 +99,7 @@ def _entries(path: Path) -> Iterator[Entry]:
         yield single_file(path)
     elif tarfile.is_tarfile(path):
         with tarfile.open(path) as tar:
-            for member in tar:
-                if member.isfile() or member.islnk() or member.issym():
-                    yield Entry(
-                        PurePosixPath(member.name), functools.partial(_open_member, tar, member)
-                    )
+            yield from tar_entries(tar)
     elif zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as archive:
             for name in archive.namelist():
@@ -111,6 +109,12 @@ def _entries(path: Path) -> Iterator[Entry]:
         raise InputError(f"Cannot read {path}: it is not a whole tar or zip archive.")
     else:
         yield single_file(path)
+
+
+def tar_entries(tar: tarfile.TarFile) -> Iterator[Entry]:
+    for member in tar:
+        if member.isfile() or member.islnk() or member.issym():
+            yield Entry(PurePosixPath(member.name), functools.partial(_open_member, tar, member))
 
 
 def _open_member(tar: tarfile.TarFile, member: tarfile.TarInfo) -> Any:

@@ -3,9 +3,11 @@
 import collections
 import itertools
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path, PurePosixPath
 from typing import Any
+
+import numpy as np
 
 from sacnn.data.examples import Split, objects
 from sacnn.data.formats.labels import natural_order, tidy
@@ -47,6 +49,19 @@ def by_class_folder(
         if class_names and (unknown := sorted({*examples.targets} - class_names)):
             raise InputError(f"{path}: the {split} class {unknown[0]!r} has no training examples.")
     return splits, sorted(class_names, key=natural_order)
+
+
+def folder_labels(names: Iterable[PurePosixPath], path: Path) -> np.ndarray | None:
+    """The class of each file, in natural order, if every one has a class and there are several."""
+    names = sorted(names, key=natural_order)
+    try:
+        splits = _sort_into_classes(names, path).values()
+    except InputError:
+        return None
+    classes = {name: label for split in splits for name, label in split.items()}
+    if len(classes) < len(names) or len({*classes.values()}) < 2:
+        return None
+    return objects([classes[name] for name in names])
 
 
 def _sort_into_classes(

@@ -36,20 +36,27 @@ def read_arrays(entry: Entry, wanted: str = ".*") -> dict[str, np.ndarray]:
             raise InputError(f"{entry.name} is not a whole file as numpy.savez writes.") from None
 
 
-def read_splits(path: Path) -> tuple[dict[str, Split], list[str]]:
-    """`x_SPLIT`, `y_SPLIT` and any `graph_SPLIT`; and the `class_names`, if there are any."""
+def read_splits(path: Path, needs_labels: bool = True) -> tuple[dict[str, Split], list[str]]:
+    """`to_splits` of the arrays in a file."""
     arrays = read_arrays(single_file(path), r"[xy]|graph|class_names|.*(train|test|val|dev).*")
+    return to_splits(arrays, path, needs_labels)
+
+
+def to_splits(
+    arrays: dict[str, np.ndarray], path: object, needs_labels: bool
+) -> tuple[dict[str, Split], list[str]]:
+    """`x_SPLIT`, `y_SPLIT` and any `graph_SPLIT`; and the `class_names`, if there are any."""
     class_names = _as_text(arrays.pop("class_names", np.array([])).ravel()).tolist()
     found, splits = ", ".join(arrays) or "no such arrays", {}
     for suffix, split in {"": "train", **{f"_{k}": v for k, v in SPLIT_WORDS.items()}}.items():
         x, y, graphs = (arrays.pop(field + suffix, None) for field in ("x", "y", "graph"))
         if x is None and y is None:
             continue
-        if x is None or y is None:
+        if x is None or (y is None and needs_labels):
             raise InputError(f"{path} needs both x{suffix} and y{suffix}; it holds {found}.")
         x = as_numbers(x, f"{path}: x{suffix}")
-        y = _targets(y, len(x), class_names, f"{path}: y{suffix}")
-        if graphs is not None and y.ndim > 2:
+        y = None if y is None else _targets(y, len(x), class_names, f"{path}: y{suffix}")
+        if graphs is not None and y is not None and y.ndim > 2:
             raise InputError(f"{path}: with a graph for each example, y cannot be for each vertex.")
         splits[split] = with_graphs(x, graphs, f"{path}: graph{suffix}")._replace(targets=y)
     if not splits:

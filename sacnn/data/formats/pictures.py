@@ -4,6 +4,7 @@ import io
 import itertools
 import re
 import statistics
+from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 
 import numpy as np
@@ -19,20 +20,20 @@ _SUFFIX = re.compile(r"\.(avif|bmp|gif|hei[cf]|jfif|jpe?g|p[bgnp]m|png|tiff?|web
 _DAMAGE = (ValueError, SyntaxError, Image.DecompressionBombError)
 
 
-def read_pictures(path: Path, size: int, grey: bool) -> dict[PurePosixPath, np.ndarray]:
-    """Each image at `path`, as uint8 [size, size, channels].
+def read_pictures(files: Iterable[Entry], size: int, grey: bool) -> dict[PurePosixPath, np.ndarray]:
+    """Each image among the files, as uint8 [size, size, channels].
 
     Args:
       size: images are scaled, and cropped about the centre, to this many pixels a side.
       grey: whether to keep one channel, not three.
     """
     images = {}
-    for entry in filter(_is_picture, walk(path)):
+    for entry in filter(_is_picture, files):
         with reading(entry.name, *_DAMAGE):
             images[entry.name] = _pixels(_open(entry), size, grey)
         if len(images) * images[entry.name].size > MAX_BYTES:
             raise InputError(
-                f"At {size}×{size}, the images in {path} are over the limit of "
+                f"At {size}×{size}, the images are over the limit of "
                 f"{MAX_BYTES:,} bytes. Lower data.image_size."
             )
     return images

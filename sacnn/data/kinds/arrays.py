@@ -1,6 +1,8 @@
 """Arrays in an `.npz` file: signals on a graph, or images."""
 
 import dataclasses
+import math
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +15,7 @@ from sacnn.data.formats.labels import numbered
 from sacnn.data.kinds import images
 from sacnn.data.kinds.encoder import Encoder
 from sacnn.errors import InputError
+from sacnn.graph import Graph
 
 
 @dataclasses.dataclass(frozen=True)
@@ -72,9 +75,39 @@ class Signals(Encoder):
 def read_npz(path: Path, config: ConfigDict) -> Source:
     if not path.is_file():
         raise InputError(f"{path} is a folder. Give an .npz file with x_train and y_train.")
-    splits, class_names = npz.read_splits(path)
+    splits, class_names = npz.read_splits(path, config.task != "clustering")
+    return _from_splits(splits, class_names, path, bool(config.graph))
+
+
+def from_function(
+    function: Callable[[ConfigDict, int], Mapping[str, Any]], config: ConfigDict, seed: int
+) -> Source:
+    """The arrays that a function gives, named as in an `.npz` file; and its `adjacency`, if any."""
+    where, made = f"The data set {config.name}", function(config, seed)
+    if not isinstance(made, Mapping):
+        raise InputError(f"{where} must give a dictionary of arrays; got {type(made).__name__}.")
+    arrays = {name: np.asarray(values) for name, values in made.items() if name != "adjacency"}
+    splits, class_names = npz.to_splits(arrays, where, config.task != "clustering")
+    if arrays:
+        raise InputError(f"{where} gives {', '.join(arrays)}, which would be ignored.")
+    if "adjacency" not in made:
+        return _from_splits(splits, class_names, where, bool(config.graph))
+    adjacency = Graph.from_adjacency(made["adjacency"]).adjacency()
+    x = next(iter(splits.values())).inputs
+    if adjacency.shape[0] != (vertices := math.prod(x.shape[1 : max(x.ndim - 1, 2)])):
+        raise InputError(
+            f"{where} has {vertices} vertices in x, and {adjacency.shape[0]} in its graph."
+        )
+    source = _from_splits(splits, class_names, where, has_graph=True)
+    return dataclasses.replace(source, adjacency=(adjacency, "the graph is the data set's own"))
+
+
+def _from_splits(
+    splits: Mapping[str, Split], class_names: list[str], path: object, has_graph: bool
+) -> Source:
+    """Arrays as images or as signals, whichever their shape suggests."""
     first = next(iter(splits.values()))
-    x, has_graph = first.inputs, config.graph or first.graphs is not None
+    x, has_graph = first.inputs, has_graph or first.graphs is not None
     if x.ndim > 4 or (x.ndim == 4 and first.graphs is not None):
         raise InputError(
             f"{path}: x must be [examples, vertices(, channels)] or images; got {x.shape}."

@@ -3,16 +3,17 @@
 import dataclasses
 import math
 from collections.abc import Mapping
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 import numpy as np
 from ml_collections import ConfigDict
 
-from sacnn.data.examples import Source, Split
-from sacnn.data.formats import npz
+from sacnn.data.examples import Source, Split, objects
+from sacnn.data.formats import imagenet, npz
+from sacnn.data.formats.files import walk
 from sacnn.data.formats.labels import name_labels, numbered
-from sacnn.data.formats.layout import by_class_folder, in_order
+from sacnn.data.formats.layout import by_class_folder, folder_labels, in_order
 from sacnn.data.formats.pictures import read_pictures, typical_side
 from sacnn.data.formats.published import Publication
 from sacnn.data.kinds.encoder import Encoder
@@ -56,7 +57,7 @@ class Images(Encoder):
         if path.suffix.lower() in (".npz", ".npy"):
             return npz.read_inputs(path)
         side, width, channels = self.shape
-        pictures = read_pictures(path, side, grey=channels == 1)
+        pictures = read_pictures(walk(path), side, grey=channels == 1)
         if pictures and not (self.from_files and side == width and channels in (1, 3)):
             raise InputError("This run was trained on arrays unlike image files. Give it arrays.")
         return in_order(pictures, np.array)
@@ -85,23 +86,46 @@ def read_images(
     Args:
       classes: how many a published set has.
     """
-    if path.suffix.lower() == ".npz":
-        return from_arrays(*npz.read_splits(path), path, classes)
+    needs_labels = config.task != "clustering"
+    if path.suffix.lower() in (".npz", ".npy"):
+        return from_arrays(*npz.read_splits(path, needs_labels), path, classes)
     if publication and (found := publication.read(path, classes)):
         return Source(found[0], Images.fit, found[1])
     side = config.image_size or min(typical_side(path), MAX_AUTOMATIC_SIDE)
-    if not (pictures := read_pictures(path, side, grey)):
+    if not (pictures := read_pictures(walk(path), side, grey)):
         files = f", and none of {', '.join(publication.required)}" if publication else ""
         raise InputError(
-            f"{path} holds no class folders of images{files}. Give a folder, a tar or zip archive, "
-            "or an .npz file. Pickled files, such as CIFAR's Python version, are never read."
+            f"{path} holds no {'class folders of ' * needs_labels}images{files}. Give a folder, a "
+            "tar or zip archive, or an .npz file. Pickled files, such as CIFAR's Python version, "
+            "are never read."
         )
-    splits, class_names = by_class_folder(pictures, path, np.stack)
-    return Source(splits, Images.fit, class_names, settings={"data.image_size": side})
+    settings = {"data.image_size": side}
+    if needs_labels:
+        splits, class_names = by_class_folder(pictures, path, np.stack)
+        return Source(splits, Images.fit, class_names, settings=settings)
+    examples = in_order(pictures, np.stack)._replace(targets=folder_labels(pictures, path))
+    return Source({"train": examples}, Images.fit, settings=settings)
+
+
+def read_imagenet(path: Path, config: ConfigDict) -> Source:
+    """The training images of the classes in the subset that `data.name` names."""
+    classes, side = imagenet.SUBSETS[config.name].split(), config.image_size or MAX_AUTOMATIC_SIDE
+    pictures = read_pictures(imagenet.training_files(path, classes), side, grey=False)
+    if missing := sorted({*classes} - {*map(imagenet.class_of, pictures)}):
+        raise InputError(
+            f"{path} has no training images of {', '.join(missing)}. Give a folder that holds "
+            "each of these as a folder or a .tar file."
+        )
+    # An archive and its unpacked folder may stand side by side, and hold the same files.
+    by_class = {PurePosixPath(imagenet.class_of(n), n.name): p for n, p in pictures.items()}
+    examples = in_order(by_class, np.stack)
+    labels = objects([*map(imagenet.class_of, examples.names)])
+    splits = {"train": examples._replace(targets=labels)}
+    return Source(splits, Images.fit, sorted(classes), settings={"data.image_size": side})
 
 
 def from_arrays(
-    splits: Mapping[str, Split], class_names: list[str], path: Path, classes: int = 0
+    splits: Mapping[str, Split], class_names: list[str], path: object, classes: int = 0
 ) -> Source:
     """The contents of an `.npz` file as images, with labels below `classes` if that is given."""
     splits = {
@@ -112,12 +136,16 @@ def from_arrays(
     usual = moments(first.inputs[:: first.size // 1000 + 1])
     for name, split in splits.items():
         check_scale(split.inputs[:: split.size // 1000 + 1], *usual, f"{path}: x_{name}")
-        if classes and split.targets.dtype != object:
+        if classes and _are_numbers(split.targets):
             where = f"{path}: y_{name}"
             name_labels(split.targets, numbered(classes), where, advice=npz.CLASS_ADVICE)
-    if classes and first.targets.dtype != object:
+    if classes and _are_numbers(first.targets):
         class_names = numbered(int(first.targets.max()) + 1)
     return Source(splits, Images.fit, class_names)
+
+
+def _are_numbers(labels: np.ndarray | None) -> bool:
+    return labels is not None and labels.dtype != object
 
 
 def as_images(array: np.ndarray, where: str) -> np.ndarray:

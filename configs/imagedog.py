@@ -1,0 +1,12 @@
+"""ImageDog: fifteen of ImageNet's dog breeds (Deng et al. 2009), clustered as Image10 is.
+
+python launch.py --config=configs/imagedog.py[:quick] --config.data.path=PATH
+"""
+
+from ml_collections import ConfigDict
+
+from sacnn.config import load_config
+
+
+def get_config(presets: str = "") -> ConfigDict:
+    return load_config(f"image10:{presets}", {"data.name": "imagedog", "data.clusters": 15})

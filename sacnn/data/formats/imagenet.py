@@ -1,0 +1,40 @@
+"""A few of ImageNet's classes, from its class folders or its archive for each class."""
+
+import re
+import tarfile
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+from sacnn.data.formats.files import Entry, reading, tar_entries, walk
+from sacnn.data.formats.layout import split_named
+
+# Each subset's WordNet IDs. The first two are those of Chang et al. (2017).
+SUBSETS = {
+    "image10": "n02056570 n02085936 n02128757 n02690373 n02692877 n03095699 n04254680 n04285008 "
+    "n04467665 n07747607",
+    "imagedog": "n02085936 n02086646 n02088238 n02091467 n02097130 n02099601 n02101388 n02101556 "
+    "n02102177 n02105056 n02105412 n02105855 n02107142 n02110958 n02112137",
+    "tiny_image10": "n01443537 n01910747 n02279972 n02129165 n02056570 n04146614 n03662601 "
+    "n07747607 n07873807 n09246464",
+    "tiny_imagedog": "n02085620 n02094433 n02099601 n02099712 n02106662 n02113799",
+}
+
+
+def class_of(name: object) -> str:
+    """The last WordNet ID in a file's path, or nothing."""
+    return ["", *re.findall(r"n\d{8}", str(name).lower())][-1]
+
+
+def training_files(path: Path, classes: Collection[str]) -> Iterator[Entry]:
+    """These classes' files, with their archives opened. No other file is read."""
+    for entry in walk(path):
+        held_out = {"validation", "test"} & {*map(split_named, entry.name.parts)}
+        if held_out or class_of(entry.name) not in classes:
+            continue
+        if entry.suffix != ".tar":
+            yield entry
+            continue
+        with reading(entry.name), entry.stream() as stream, tarfile.open(fileobj=stream) as tar:
+            for member in tar_entries(tar):
+                if not member.is_hidden:
+                    yield member._replace(name=entry.name / member.name.name)

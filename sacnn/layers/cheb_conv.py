@@ -1,0 +1,46 @@
+"""The Chebyshev convolution."""
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+from jax import lax
+
+from sacnn.graph import Graph
+from sacnn.layers.layer import Layer, check_count
+from sacnn.layers.on_graph import check_graph, on_each_graph
+from sacnn.ops.shift import Shift
+
+
+class ChebConv(Layer):
+    """Chebyshev polynomials of the Laplacian (ChebNet; Defferrard et al. 2016).
+
+        y = Σ_k T_k(L - I) x W_k + b,    L = I - D^-½ A D^-½
+
+    for k = 0..order - 1, which takes λ_max as 2. A has the edges' weights and no self loops. It
+    should be symmetric; if not, D has the out-degrees. The parameters are `kernel` W
+    [order, in, out] and `bias`.
+
+    Attributes:
+      order: the number of polynomials.
+    """
+
+    order: int = 9
+
+    @nn.compact
+    def __call__(self, x: jax.Array, graph: Graph) -> jax.Array:
+        """Convolves x [..., vertices, in] to [..., vertices, features]."""
+        x = self._promote(x)
+        check_graph(x, graph)
+        check_count("order", self.order)
+        channels = x.shape[-1]
+        shape = self.order, channels, self.features
+        kernel = self._weights("kernel", *shape, fan_in=(self.order + 1) / 2 * channels)
+
+        def convolve(x: jax.Array, graph: Graph) -> jax.Array:
+            adjacency = Shift.adjacency(graph, loops=False)
+            shift, terms = adjacency.normalised(adjacency.out_degrees()), [x.swapaxes(0, 1)]
+            for k in range(1, self.order):
+                terms.append(-shift(terms[0]) if k == 1 else -2 * shift(terms[-1]) - terms[-2])
+            return self._dot(jnp.concatenate(terms, -1), lax.collapse(kernel, 0, 2)).swapaxes(0, 1)
+
+        return on_each_graph(convolve, x, graph, self._bias())

@@ -1,0 +1,69 @@
+"""Graph shift operators: sparse matrices S, applied as (S x)_i = Σ_j s_ji x_j."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+
+from sacnn.graph import Graph, Neighbourhoods, Table
+from sacnn.ops.neighbours import cell_fetcher, fetcher, sum_cells, to_cells, to_rows, to_vertices
+
+
+class Shift(NamedTuple):
+    """A weight [rows, width] in each cell of the incoming table."""
+
+    tables: Neighbourhoods
+    weights: jax.Array
+
+    @classmethod
+    def adjacency(cls, graph: Graph, loops: bool = True) -> "Shift":
+        """The graph as it was given, so without added loops; or without any loops."""
+        edges = graph.edges
+        left_out = edges.added if loops else edges.senders == edges.receivers
+        return cls(graph.tables, to_cells(jnp.where(left_out, 0, edges.weights), graph))
+
+    def __call__(self, x: jax.Array) -> jax.Array:
+        """S x, for x [vertices, ...]. Keeping a vertex's values together makes long rows."""
+        return _multiply(self, x.reshape(1, len(x), -1)).reshape(x.shape)
+
+    def transposed(self) -> tuple[Table, jax.Array]:
+        """Each sender's receivers, as rows of the incoming table, and the weights to them."""
+        cells, hubs = self.tables.outgoing
+        return Table(cells // self.weights.shape[1], hubs), cell_fetcher(self.weights[None])(cells)[
+            0
+        ]
+
+    def in_degrees(self) -> jax.Array:
+        return _row_sums(self.tables.incoming, self.weights)
+
+    def out_degrees(self) -> jax.Array:
+        return _row_sums(*self.transposed())
+
+    def normalised(self, degrees: jax.Array) -> "Shift":
+        """D^-½ S D^-½, where a degree of 0 gives 0."""
+        scale = ((degrees > 0) * lax.rsqrt(jnp.where(degrees > 0, degrees, 1)))[None, :, None]
+        incoming = self.tables.incoming
+        senders, receivers = fetcher(scale)(incoming.indices), to_rows(scale, incoming)
+        return self._replace(weights=senders[0, ..., 0] * self.weights * receivers[0])
+
+
+def _row_sums(table: Table, weights: jax.Array) -> jax.Array:
+    return to_vertices(weights.sum(1)[None, :, None], table)[0, :, 0]
+
+
+@jax.custom_vjp
+def _multiply(shift: Shift, x: jax.Array) -> jax.Array:
+    return sum_cells(x, shift.tables.incoming, shift.weights)
+
+
+def _backward(saved: tuple[Shift, jax.Array], dy: jax.Array) -> tuple[Shift, jax.Array]:
+    """dx = Sᵀ dy. Under `jit` the weights' gradient costs nothing unless it is asked for."""
+    shift, x = saved
+    incoming = shift.tables.incoming
+    dy = to_rows(dy, incoming)
+    d_weights = jnp.sum(fetcher(x)(incoming.indices) * dy[:, :, None], (0, 3), shift.weights.dtype)
+    return Shift(None, d_weights), sum_cells(dy, *shift.transposed())  # type: ignore[arg-type]
+
+
+_multiply.defvjp(lambda shift, x: (_multiply(shift, x), (shift, x)), _backward)

@@ -1,0 +1,45 @@
+"""What the compared methods need of the trainer and the run folder."""
+
+import numpy as np
+import pytest
+
+import sacnn
+from sacnn.config import load_config
+from sacnn.data import load_dataset
+from sacnn.graph import cache
+from sacnn.train import loop
+
+PIXELS = {
+    "data.graph": "position",
+    "data.train_examples": 400,
+    "model.order": 5,
+    "model.channels": 8,
+    "model.stages": (1, 1),
+    "model.readout": "dense",
+    "model.eigenvectors": 30,
+    "train.epochs": 4,
+    "train.learning_rate": 0.02,
+}
+
+
+@pytest.mark.parametrize("conv", ["spectral", "monet", "cheb"])
+def test_a_run_keeps_the_graphs_that_its_layers_were_given(conv, tmp_path, monkeypatch):
+    summary = loop.train(load_config("digits", {**PIXELS, "model.conv": conv}), tmp_path)
+    assert summary["test"]["accuracy"] > 0.8
+    monkeypatch.setattr(cache, "_compute", lambda *_: pytest.fail("It was worked out again."))
+    assert sacnn.load(tmp_path).evaluate()["loss"] == pytest.approx(summary["test"]["loss"])
+
+
+def test_methods_share_their_pooling_but_spectral_ones_get_edges_both_ways():
+    pyramids = {}
+    for conv in ("sac", "cheb"):
+        config = load_config("digits", {**PIXELS, "model.conv": conv})
+        pyramids[conv] = loop.Trainer(config, load_dataset(config.data, 0)).pyramid
+    np.testing.assert_array_equal(*(pyramid.clusters[0] for pyramid in pyramids.values()))
+    given, both_ways = (pyramid.graphs[0].adjacency().toarray() for pyramid in pyramids.values())
+    assert (given != given.T).any()
+    np.testing.assert_array_equal(both_ways, np.maximum(given, given.T))
+
+    edges = pyramids["sac"].graphs[0].edges
+    offsets = np.subtract(*(np.divmod(np.asarray(ends), 8) for ends in edges[:2]))
+    np.testing.assert_array_equal(edges.features, offsets.T)
