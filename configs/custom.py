@@ -45,8 +45,8 @@ def get_config(presets: str = "") -> ConfigDict:
         dict.fromkeys(AUTOMATIC),
         presets,
         **{kind: {"data.name": kind, **settings} for kind, settings in KINDS.items()},
-        paper=PAPER,
         clustering={**CLUSTERING, "augment.colour": 0.4},
+        paper=PAPER,
         quick={"train.steps": (300, 1000)},
     )
     if sum(preset.strip() in KINDS for preset in presets.split(",")) != 1:

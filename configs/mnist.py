@@ -20,18 +20,18 @@ def get_config(presets: str = "") -> ConfigDict:
             "train.epochs": 30,
         },
         presets,
-        paper={**PAPER, "train.epochs": 20},
-        quick={
-            "augment.shift": 0,
-            "model.channels": 16,
-            "model.stages": (1, 2, 2),
-            "train.epochs": 1,
-        },
         clustering={
             **CLUSTERING,
             "model.structure": "fixed",
             "model.channels": 16,
             "model.stages": (1, 1, 1),
             "train.epochs": 3,
+        },
+        paper={**PAPER, "train.epochs": 20},
+        quick={
+            "augment.shift": 0,
+            "model.channels": 16,
+            "model.stages": (1, 2, 2),
+            "train.epochs": 1,
         },
     )

@@ -30,6 +30,7 @@ _EXPORTS = {
         "LocallyConnected",
         "MaskedBatchNorm",
         "MoNetConv",
+        "NodeVaryingFilter",
         "SAConv",
         "SAGraphConv",
         "SeparableConv",

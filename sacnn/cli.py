@@ -41,10 +41,15 @@ keys: {keys}
 # A new key goes here, so that after an upgrade a command still finds its default folder.
 _NAMING_ONLY_IF_SET = (
     "data.clusters",
+    "data.vocabulary",
+    "data.noise",
     "augment.zoom",
     "augment.colour",
     "model.network",
+    "model.layers",
     "model.eigenvectors",
+    "model.groups",
+    "model.shift",
     "train.consistency",
 )
 

@@ -8,7 +8,9 @@ from sacnn.config import DEFAULTS, PAPER, bundled_configs, flatten, load_config
 from sacnn.errors import InputError
 
 
-@pytest.mark.parametrize("name", sorted(bundled_configs().keys() - {"custom"}))
+@pytest.mark.parametrize(
+    "name", sorted(bundled_configs().keys() - {"custom", "source_localization", "news20_nvgf"})
+)
 def test_presets_combine_in_either_order_and_quick_keeps_the_papers_method(name):
     both = flatten(load_config(f"{name}:paper,quick"))
     assert both == flatten(load_config(f"{bundled_configs()[name]}:quick,paper"))

@@ -1,6 +1,8 @@
 import re
 from pathlib import Path
 
+import pytest
+
 from sacnn.config import load_config
 
 DOCS = Path(__file__).parents[1] / "docs"
@@ -10,9 +12,10 @@ def example(page):
     return "".join(re.findall(r"```python\n(.*?)```", (DOCS / page).read_text(), re.DOTALL))
 
 
-def test_the_layers_example_passes_its_own_assertions():
-    assert "assert" in example("layers.md")
-    exec(example("layers.md"), {})
+@pytest.mark.parametrize("page", ["layers.md", "methods.md", "node-varying.md"])
+def test_a_pages_example_passes_its_own_assertions(page):
+    assert "assert" in example(page)
+    exec(example(page), {})
 
 
 def test_the_config_example_loads(tmp_path):

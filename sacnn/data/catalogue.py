@@ -8,10 +8,11 @@ from typing import NamedTuple
 from ml_collections import ConfigDict
 
 from sacnn.data import download
+from sacnn.data.diffusion import source_localization
 from sacnn.data.examples import Source
 from sacnn.data.formats import binary
 from sacnn.data.formats.published import Publication
-from sacnn.data.kinds.arrays import read_npz
+from sacnn.data.kinds.arrays import from_function, read_npz
 from sacnn.data.kinds.images import bundled_digits, read_imagenet, read_images
 from sacnn.data.kinds.molecules import read_molecules
 from sacnn.data.kinds.series import read_series
@@ -114,6 +115,9 @@ CATALOGUE = {
     # 2019 alone, in half hours: traffic collapses in 2020.
     "nyc_taxi": Listing(
         functools.partial(read_series, first_steps=365 * 48), download.from_addresses
+    ),
+    "source_localization": Listing(
+        read_npz, "", functools.partial(from_function, source_localization)
     ),
     "images": Listing(read_images, "Give a folder of class folders of images"),
     "text": Listing(read_text, "Give a folder of class folders of .txt files, or a CSV file,"),

@@ -10,6 +10,7 @@ from sacnn.layers.gcn_conv import GCNConv
 from sacnn.layers.locally_connected import LocallyConnected
 from sacnn.layers.masked import MaskedBatchNorm, graph_max_pool, masked_mean
 from sacnn.layers.monet_conv import MoNetConv
+from sacnn.layers.node_varying import NodeVaryingFilter
 from sacnn.layers.sa_conv import SAConv
 from sacnn.layers.sa_graph_conv import SAGraphConv
 from sacnn.layers.separable_conv import SeparableConv
@@ -26,6 +27,7 @@ __all__ = [
     "LocallyConnected",
     "MaskedBatchNorm",
     "MoNetConv",
+    "NodeVaryingFilter",
     "SAConv",
     "SAGraphConv",
     "SeparableConv",

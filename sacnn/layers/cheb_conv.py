@@ -8,7 +8,7 @@ from jax import lax
 from sacnn.graph import Graph
 from sacnn.layers.layer import Layer, check_count
 from sacnn.layers.on_graph import check_graph, on_each_graph
-from sacnn.ops.shift import Shift
+from sacnn.ops.shift import Shift, recur
 
 
 class ChebConv(Layer):
@@ -38,9 +38,12 @@ class ChebConv(Layer):
 
         def convolve(x: jax.Array, graph: Graph) -> jax.Array:
             adjacency = Shift.adjacency(graph, loops=False)
-            shift, terms = adjacency.normalised(adjacency.out_degrees()), [x.swapaxes(0, 1)]
-            for k in range(1, self.order):
-                terms.append(-shift(terms[0]) if k == 1 else -2 * shift(terms[-1]) - terms[-2])
+            shift = adjacency.normalised(adjacency.out_degrees())  # I - L
+
+            def advance(k: jax.Array, previous: jax.Array, current: jax.Array) -> jax.Array:
+                return -jnp.minimum(k, 2) * shift(current) - previous
+
+            terms = recur(advance, x.swapaxes(0, 1), self.order)
             return self._dot(jnp.concatenate(terms, -1), lax.collapse(kernel, 0, 2)).swapaxes(0, 1)
 
         return on_each_graph(convolve, x, graph, self._bias())

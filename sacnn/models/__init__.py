@@ -4,10 +4,12 @@ from collections.abc import Callable
 
 from ml_collections import ConfigDict, FrozenConfigDict
 
-from sacnn.errors import choose
+from sacnn.errors import InputError, choose
+from sacnn.layers.node_varying import SHIFTS
 from sacnn.models.convnet import ConvNet
 from sacnn.models.convolutions import CONVOLUTIONS, Convolution, initialisers
 from sacnn.models.graphnet import GraphNet
+from sacnn.models.layered import LayeredNetwork, parse_layers
 from sacnn.models.network import DTYPES, Network
 from sacnn.models.problem import Domain, Problem
 from sacnn.models.resnet import ResNet
@@ -24,6 +26,7 @@ def _plain(config: FrozenConfigDict, convolution: Convolution, problem: Problem)
 NETWORKS: dict[str, Callable[[FrozenConfigDict, Convolution, Problem], Network]] = {
     "plain": _plain,
     "resnet": ResNet,
+    "layered": LayeredNetwork,
 }
 
 
@@ -44,8 +47,15 @@ def check_options(config: ConfigDict) -> None:
         "structure": STRUCTURES,
         "basis": BASES,
         "spacing": SPACINGS,
+        "shift": dict.fromkeys(SHIFTS),
         "dtype": DTYPES,
     }.items():
         choose(f"model.{key}", config[key], choices)  # type: ignore[arg-type]
     choose("model.readout", config.readout or "mean", dict.fromkeys(Network.readouts))
     initialisers(config)
+    if config.network == "layered":
+        parse_layers(config.layers)
+        if config.conv != "sac":
+            raise InputError("model.network=layered takes its layers from model.layers, not conv.")
+    elif config.layers:
+        raise InputError("model.layers needs model.network=layered.")

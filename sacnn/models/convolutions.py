@@ -31,11 +31,14 @@ class Convolution:
 
     def prepare(self, graph: Graph) -> Graph:
         """A shared graph as the layer wants it, with whatever it can work out beforehand."""
-        if self.undirected:
-            adjacency = graph.adjacency()
-            graph = Graph.from_adjacency(adjacency.maximum(adjacency.T), break_ties=True)
-        layer = self.make(1)
+        layer, graph = self.make(1), undirected(graph) if self.undirected else graph
         return layer.prepare(graph) if hasattr(layer, "prepare") else graph
+
+
+def undirected(graph: Graph) -> Graph:
+    """The graph with each edge both ways, at the heavier of the two weights."""
+    adjacency = graph.adjacency()
+    return Graph.from_adjacency(adjacency.maximum(adjacency.T), break_ties=True)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -103,6 +106,14 @@ def _structure_aware(config: ConfigDict, domain: Domain) -> Convolution:
     )
 
 
+class HybridFilter(layers.NodeVaryingFilter):
+    """Takes `groups` as the most, since pooling may leave a graph with fewer vertices."""
+
+    @nn.nowrap
+    def _group_count(self, vertices: int) -> int:
+        return min(self.groups, vertices)  # type: ignore[type-var,return-value]
+
+
 # `model.order` gives each graph method as many weight matrices as the structure-aware layer has.
 CONVOLUTIONS: dict[str, Callable[[ConfigDict, Domain], Convolution]] = {
     "sac": _structure_aware,
@@ -119,4 +130,8 @@ CONVOLUTIONS: dict[str, Callable[[ConfigDict, Domain], Convolution]] = {
     ),
     "cheb": Method(layers.ChebConv, ANY_GRAPH, _from_keys(order="order"), undirected=True),
     "gcn": Method(layers.GCNConv, ANY_GRAPH, undirected=True),
+    "lsi": Method(layers.NodeVaryingFilter, SHARED_GRAPH, _from_keys(taps="order", shift="shift")),
+    "nvgf": Method(
+        HybridFilter, SHARED_GRAPH, _from_keys(taps="order", groups="groups", shift="shift")
+    ),
 }

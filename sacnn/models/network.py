@@ -57,6 +57,10 @@ class Network(nn.Module):
         return self.config.network
 
     @nn.nowrap
+    def describe_layer(self) -> str:
+        return self.convolution.description
+
+    @nn.nowrap
     def prepare(self, graph: Graph) -> Graph:
         """A shared graph as the layers want it. The run folder keeps the result."""
         return self.convolution.prepare(graph)

@@ -1,6 +1,7 @@
 """Graph shift operators: sparse matrices S, applied as (S x)_i = Σ_j s_ji x_j."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -8,6 +9,9 @@ from jax import lax
 
 from sacnn.graph import Graph, Neighbourhoods, Table
 from sacnn.ops.neighbours import cell_fetcher, fetcher, sum_cells, to_cells, to_rows, to_vertices
+
+# Unrolled, a shift runs a little sooner but is compiled again for each term.
+_MAX_UNROLLED_TERMS = 5
 
 
 class Shift(NamedTuple):
@@ -46,6 +50,25 @@ class Shift(NamedTuple):
         incoming = self.tables.incoming
         senders, receivers = fetcher(scale)(incoming.indices), to_rows(scale, incoming)
         return self._replace(weights=senders[0, ..., 0] * self.weights * receivers[0])
+
+
+def recur(
+    advance: Callable[[Any, jax.Array, jax.Array], jax.Array], first: jax.Array, count: int
+) -> list[jax.Array]:
+    """`count` terms from `first`: term k is `advance(k, term k - 2 or zeros, term k - 1)`."""
+
+    def step(pair: tuple[jax.Array, jax.Array], k: Any) -> tuple[tuple, jax.Array]:
+        term = advance(k, *pair).astype(first.dtype)
+        return (pair[1], term), term
+
+    pair: Any = jnp.zeros_like(first), first
+    if count > _MAX_UNROLLED_TERMS:
+        return [first, *jnp.unstack(lax.scan(step, pair, jnp.arange(1, count))[1])]
+    terms = [first]
+    for k in range(1, count):
+        pair, term = step(pair, k)
+        terms.append(term)
+    return terms
 
 
 def _row_sums(table: Table, weights: jax.Array) -> jax.Array:

@@ -35,7 +35,7 @@ def introduce(dataset: Dataset, path: str, model: Network, parameters: int, work
     for number, note in enumerate(dataset.notes):
         say("" if number else "Inferred", note)
     say("Model", f"{model.describe()}, {parameters:,} parameters")
-    say("Layer", model.convolution.description)
+    say("Layer", model.describe_layer())
     say("Device", " ".join(dict.fromkeys([device.platform, device.device_kind])))
     say("Run folder", str(workdir))
 

@@ -20,3 +20,19 @@ def test_the_basis_is_the_laplacians_smoothest_even_if_eigenvalues_repeat(dense_
     np.testing.assert_allclose(basis.T @ basis, np.eye(11), atol=1e-6)
     smallest = np.linalg.eigvalsh(laplacian)[:11]
     np.testing.assert_allclose(laplacian @ basis, basis * smallest, atol=1e-5)
+
+
+@pytest.mark.parametrize("size", [30, 250])
+@pytest.mark.parametrize("directed", [False, True])
+def test_the_radius_matches_dense_numpy(size, directed):
+    adjacency = sacnn.nearest_neighbours(POINTS[:size], 5)
+    adjacency = adjacency if directed else adjacency + adjacency.T
+    expected = np.abs(np.linalg.eigvals(adjacency.toarray())).max()
+    assert spectrum.spectral_radius(adjacency) == pytest.approx(expected, rel=1e-5)
+
+
+@pytest.mark.parametrize("offsets, expected", [([1], 3), ([1, -999], 3), ([1, -1], 6), ([], 1)])
+def test_the_radius_of_a_one_way_path_a_cycle_a_path_and_no_edges(offsets, expected):
+    adjacency = 3 * sum((np.eye(1000, k=k) for k in offsets), np.zeros((1000, 1000)))
+    radius = spectrum.spectral_radius(scipy.sparse.csr_array(adjacency))
+    assert radius == pytest.approx(expected, rel=1e-4)

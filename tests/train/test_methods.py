@@ -17,12 +17,13 @@ PIXELS = {
     "model.stages": (1, 1),
     "model.readout": "dense",
     "model.eigenvectors": 30,
+    "model.groups": 40,  # More than the coarser graph has vertices.
     "train.epochs": 4,
     "train.learning_rate": 0.02,
 }
 
 
-@pytest.mark.parametrize("conv", ["spectral", "monet", "cheb"])
+@pytest.mark.parametrize("conv", ["spectral", "monet", "nvgf"])
 def test_a_run_keeps_the_graphs_that_its_layers_were_given(conv, tmp_path, monkeypatch):
     summary = loop.train(load_config("digits", {**PIXELS, "model.conv": conv}), tmp_path)
     assert summary["test"]["accuracy"] > 0.8
@@ -43,3 +44,9 @@ def test_methods_share_their_pooling_but_spectral_ones_get_edges_both_ways():
     edges = pyramids["sac"].graphs[0].edges
     offsets = np.subtract(*(np.divmod(np.asarray(ends), 8) for ends in edges[:2]))
     np.testing.assert_array_equal(edges.features, offsets.T)
+
+
+def test_source_localization_needs_no_files(tmp_path):
+    summary = loop.train(load_config("source_localization", {"train.epochs": 4}), tmp_path)
+    assert summary["test"]["accuracy"] > 0.5
+    assert sacnn.load(tmp_path).evaluate()["accuracy"] == summary["test"]["accuracy"]

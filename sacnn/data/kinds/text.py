@@ -36,7 +36,8 @@ class Words(Encoder):
 
     @classmethod
     def fit(cls, train: Split, config: ConfigDict) -> "Words":
-        """Keeps the `data.words` words that are in most documents."""
+        """Keeps the `data.words` words that rank highest by `data.vocabulary`."""
+        rank = choose("data.vocabulary", config.vocabulary, _RANKINGS)
         try:
             counts, words = _count(train.inputs, config.strip, None)
         except InputError:
@@ -44,19 +45,16 @@ class Words(Encoder):
         except ValueError:
             raise InputError("The training documents hold no words of two letters.") from None
         spread = (counts > 0).sum(0)
-        kept = np.sort(np.argsort(-spread, kind="stable")[: config.words])
-        idf = 1 + np.log((1 + train.size) / (1 + spread[kept]))
-        return cls(words[kept].tolist(), idf.tolist(), config.strip)
+        idf = 1 + np.log((1 + train.size) / (1 + spread))
+        kept = np.sort(np.argsort(-rank(counts, idf), kind="stable")[: config.words])
+        return cls(words[kept].tolist(), idf[kept].tolist(), config.strip)
 
     @property
     def default_graph(self) -> str:
         return "cosine"
 
     def encode(self, inputs: np.ndarray) -> Any:
-        weights, _ = _count(inputs, self.strip, self.vocabulary)
-        weights.data = (1 + np.log(weights.data)) * np.array(self.idf, np.float32)[weights.indices]
-        weights.data /= np.repeat(np.sqrt(weights.power(2).sum(1)), np.diff(weights.indptr))
-        return weights
+        return _weigh(_count(inputs, self.strip, self.vocabulary)[0], self.idf)
 
     def read(self, path: Path, config: ConfigDict) -> Split:
         return documents.read_unlabelled(path, config.encoding, config.text, config.target)
@@ -85,7 +83,21 @@ class Words(Encoder):
         return directions.T * strengths
 
     def notes(self) -> list[str]:
-        return [f"the vertices are the {len(self.vocabulary):,} commonest words"]
+        return [f"the vertices are {len(self.vocabulary):,} words"]
+
+
+def _weigh(counts: Any, idf: Any) -> Any:
+    weights = counts.copy()
+    weights.data = (1 + np.log(weights.data)) * np.array(idf, np.float32)[weights.indices]
+    weights.data /= np.repeat(np.sqrt(weights.power(2).sum(1)), np.diff(weights.indptr))
+    return weights
+
+
+# (counts [texts, words], idf [words]) -> a score for each word. Neither sees a label.
+_RANKINGS = {
+    "common": lambda counts, idf: (counts > 0).sum(0),
+    "tfidf": lambda counts, idf: _weigh(counts, idf).power(2).sum(0),
+}
 
 
 def _count(texts: np.ndarray, strip: str, vocabulary: list[str] | None) -> tuple[Any, np.ndarray]:

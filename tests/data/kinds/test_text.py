@@ -111,3 +111,10 @@ def test_every_document_to_predict_is_read_whole(files, tmp_path):
 def test_vowel_marks_do_not_split_words():
     words = Words.fit(Split(objects(["यह फ़िल्म अच्छी है"])), from_settings({}).data)
     assert len(words.vocabulary) == 4 and "अच्छी" in words.vocabulary
+
+
+@pytest.mark.parametrize("vocabulary, expected", [("common", ["the"]), ("tfidf", ["cat"])])
+def test_which_words_are_kept(vocabulary, expected):
+    texts = objects(["the cat cat cat", "the cat cat cat", "the dog ran"])
+    config = from_settings({"data.words": 1, "data.vocabulary": vocabulary}).data
+    assert Words.fit(Split(texts), config).vocabulary == expected

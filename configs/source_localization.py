@@ -1,0 +1,30 @@
+"""Which vertex of a random graph started a diffusion? (Gama et al. 2018.) It needs no files.
+
+python launch.py --config=configs/source_localization.py[:fc, :gc or :gc_fc]
+"""
+
+from ml_collections import ConfigDict
+
+from sacnn.config import make_config
+
+
+def get_config(presets: str = "") -> ConfigDict:
+    return make_config(
+        {
+            "data.name": "source_localization",
+            "data.validation_fraction": 0.0,
+            "model.network": "layered",
+            "model.layers": "GL[10,15]-GL[10,15]",
+            "model.stages": (1,),
+            "train.epochs": 80,
+            "train.batch_size": 100,
+            "train.learning_rate": 0.02,
+            "train.weight_decay": 0.0,
+        },
+        presets,
+        fc={"model.layers": "FC[2500]"},
+        gc={"model.layers": "GC[5,32]"},
+        gc_fc={"model.layers": "GC[5,32]-FC[100]"},
+        paper={},  # The slides state no settings beyond these.
+        quick={"train.epochs": 20},
+    )
