@@ -6,7 +6,7 @@ python launch.py --config=custom:images,clustering --config.data.path=DIR --conf
 
 from ml_collections import ConfigDict
 
-from sacnn.config import AUTOMATIC, CLUSTERING, PAPER, Settings, make_config
+from sacnn.config import AUTOMATIC, CLUSTERING, PAPER, PAPER_CLUSTERING, Settings, make_config
 from sacnn.errors import InputError
 
 KINDS: dict[str, Settings] = {
@@ -46,7 +46,7 @@ def get_config(presets: str = "") -> ConfigDict:
         presets,
         **{kind: {"data.name": kind, **settings} for kind, settings in KINDS.items()},
         clustering={**CLUSTERING, "augment.colour": 0.4},
-        paper=PAPER,
+        paper=PAPER_CLUSTERING if "clustering" in presets else PAPER,
         quick={"train.steps": (300, 1000)},
     )
     if sum(preset.strip() in KINDS for preset in presets.split(",")) != 1:

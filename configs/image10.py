@@ -5,21 +5,23 @@ python launch.py --config=configs/image10.py[:quick] --config.data.path=PATH
 
 from ml_collections import ConfigDict
 
-from sacnn.config import CLUSTERING, PAPER, make_config
+from sacnn.config import CLUSTERING, PAPER_CLUSTERING, make_config
 
 
 def get_config(presets: str = "") -> ConfigDict:
-    augmentation = {**CLUSTERING, "augment.shift": 8, "augment.flip": True, "augment.colour": 0.4}
     return make_config(
         {
-            **augmentation,
+            **CLUSTERING,
             "data.name": "image10",
             "data.image_size": 96,
+            "augment.shift": 8,
+            "augment.flip": True,
+            "augment.colour": 0.4,
             "model.channels": 32,
             "model.stages": (1, 2, 2, 2),
         },
         presets,
-        paper={**PAPER, **augmentation, "train.batch_size": 32},
+        paper=PAPER_CLUSTERING,
         quick={
             "data.image_size": 32,
             "augment.shift": 4,

@@ -6,7 +6,7 @@ python launch.py --config=configs/mnist.py:clustering    # DAC on all 70,000, wi
 
 from ml_collections import ConfigDict
 
-from sacnn.config import CLUSTERING, PAPER, make_config
+from sacnn.config import CLUSTERING, PAPER, PAPER_CLUSTERING, make_config
 
 
 def get_config(presets: str = "") -> ConfigDict:
@@ -25,9 +25,9 @@ def get_config(presets: str = "") -> ConfigDict:
             "model.structure": "fixed",
             "model.channels": 16,
             "model.stages": (1, 1, 1),
-            "train.epochs": 3,
+            "train.epochs": 2,
         },
-        paper={**PAPER, "train.epochs": 20},
+        paper={**(PAPER_CLUSTERING if "clustering" in presets else PAPER), "train.epochs": 20},
         quick={
             "augment.shift": 0,
             "model.channels": 16,

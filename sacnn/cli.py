@@ -51,6 +51,7 @@ _NAMING_ONLY_IF_SET = (
     "model.groups",
     "model.shift",
     "train.consistency",
+    "train.thresholds",
 )
 
 

@@ -84,7 +84,8 @@ DEFAULTS: Settings = {
     "train.schedule": "linear",
     "train.weight_decay": 0.05,
     "train.label_smoothing": 0.1,
-    "train.consistency": 10.0,
+    "train.consistency": 2.0,
+    "train.thresholds": "released",
 }
 
 # These may be `auto`, which a config holds as `None`: their values then follow from the data.
@@ -134,6 +135,11 @@ CLUSTERING: Settings = {
     "augment.rotate": 20.0,
     "augment.zoom": 0.2,
     "train.batch_size": 128,
+}
+
+PAPER_CLUSTERING: Settings = {
+    **{key: value for key, value in PAPER.items() if not key.startswith("augment.")},
+    "train.thresholds": "published",
 }
 
 # He et al. (2016): three stages of (depth - 2) / 6 blocks.
@@ -278,7 +284,12 @@ def _with_own_key(config: ConfigDict, key: str, given: Any) -> Settings:
     Text does not, so that a slip on the command line is still refused.
     """
     own = re.fullmatch(r"(model|data)\.own\.(\w+)", key)
-    if own and key not in flatten(config) and isinstance(_plain(given), int | float):
+    if own and key not in flatten(config):
+        if not isinstance(_plain(given), int | float):
+            raise InputError(
+                f"There is no config key {key!r}. A config file declares one by setting it to a "
+                f"number or a boolean. {_suggest(key, flatten(config), listing=False)}".strip()
+            )
         with config.unlocked():
             config[own[1]].update({"own": ConfigDict({own[2]: _plain(given)})})
     return flatten(config)
@@ -309,10 +320,10 @@ def _parse(text: str, kind: type) -> Any:
         return None
 
 
-def _suggest(key: str, keys: Settings) -> str:
+def _suggest(key: str, keys: Settings, listing: bool = True) -> str:
     same_name = [known for known in keys if known.endswith("." + key.rpartition(".")[2])]
     close = same_name or difflib.get_close_matches(key, keys, n=1, cutoff=0.7)
-    return f"Did you mean {close[0]!r}?" if close else f"The keys are {', '.join(keys)}."
+    return f"Did you mean {close[0]!r}?" if close else f"The keys are {', '.join(keys)}." * listing
 
 
 def bundled_configs() -> dict[str, Path]:
@@ -338,7 +349,9 @@ def load_config(spec: str, overrides: Settings | None = None) -> ConfigDict:
 
 
 def _run_config_file(path: Path, presets: str) -> ConfigDict:
-    sys.path.append(folder := str(path.absolute().parent))  # It may import the files beside it.
+    folder = str(path.absolute().parent)
+    if folder not in sys.path and path not in bundled_configs().values():
+        sys.path.append(folder)  # Its functions may import the files beside it, now or later.
     try:
         get_config = runpy.run_path(str(path)).get("get_config", lambda: None)
         takes_presets = presets or inspect.signature(get_config).parameters
@@ -353,8 +366,6 @@ def _run_config_file(path: Path, presets: str) -> ConfigDict:
         raise InputError(
             f"{where}: {type(error).__name__}: {' '.join(str(error).split())}"
         ) from error
-    finally:
-        sys.path.remove(folder)
     if not isinstance(config, ConfigDict):
         raise InputError(f"{path} must define get_config(presets), which returns a config.")
     return config

@@ -73,6 +73,7 @@ def test_the_default_folder_follows_the_config(launch):
         ("--config.model.conv=gat", "model.conv must be one of"),
         ("--config.model.conv=gcn", "on a grid. For pixels on a graph, set data.graph=position"),
         ("--config.model.own.depth=2", "no config key 'model.own.depth'"),
+        ("--config.data.clusters=3", "data.clusters is for clustering"),
         ("--config.data.task=cluster", "data.task must be one of"),
         ("--config.data.name=svhn", "data.name must be one of"),
         ("--config.data.path=nowhere", "no file or folder nowhere"),

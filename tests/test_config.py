@@ -23,6 +23,12 @@ def test_presets_combine_in_either_order_and_quick_keeps_the_papers_method(name)
     assert both["train.epochs"] < load_config(name).train.epochs
 
 
+@pytest.mark.parametrize("spec", ["mnist:clustering,", "custom:images,clustering,", "image10:"])
+def test_clustering_keeps_its_augmentation_under_the_papers_method(spec):
+    config = load_config(spec + "paper")
+    assert (config.model.structure, config.augment.rotate) == ("learned", 20)
+
+
 @pytest.mark.parametrize(
     "key, text, expected",
     [

@@ -62,6 +62,23 @@ def test_a_new_rule_and_basis_get_the_fast_backward_pass():
     jax.tree.map(assert_close, *(forward_and_backward(m, params, x, dy) for m in (fast, plain)))
 
 
+def test_a_part_that_gives_the_wrong_shape_is_refused():
+    register.basis("swapped")(lambda r, order: r[:, None] ** np.arange(order)[None])
+    register.structure("summed")(lambda scores, *_: scores.sum(-1))
+    for options, part in (({"basis": "swapped"}, "basis"), ({"structure": "summed"}, "rule")):
+        with pytest.raises(InputError, match=f"{part} must give the shape"):
+            sacnn.SAConv(2, **options).init(jax.random.key(0), np.ones((1, 4, 4, 2)))
+
+
+def test_signals_shaped_like_images_are_scored_as_signals(tmp_path):
+    arrays = {"x": np.random.default_rng(0).normal(size=(20, 9, 8)), "y": np.arange(20) % 2}
+    register.dataset("mine")(lambda *_: {**arrays, "adjacency": np.ones((9, 9))})
+    settings = {"data.name": "mine", "model.conv": "gcn", "train.epochs": 1}
+    loop.train(load_config("custom:arrays", settings), tmp_path / "run")
+    np.savez(tmp_path / "new.npz", **arrays)
+    assert sacnn.load(tmp_path / "run").evaluate(tmp_path / "new.npz")["examples"] == 20
+
+
 def test_the_manuals_convolution_network_and_data_set(tmp_path):
     page = (ROOT / "docs/extending.md").read_text()
     config = tmp_path / "mine.py"
@@ -80,14 +97,14 @@ def test_the_manuals_convolution_network_and_data_set(tmp_path):
         load_config(str(config), {"model.own.hop": "3"})
 
 
-def test_a_config_may_import_the_file_beside_it(tmp_path):
+def test_a_config_may_import_the_file_beside_it(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "path", sys.path[:])
     (tmp_path / "beside_the_config.py").write_text("SEED = 7\n")
     (tmp_path / "mine.py").write_text(
-        "from beside_the_config import SEED\nfrom sacnn.config import make_config\n"
-        "def get_config():\n    return make_config({'seed': SEED})\n"
+        "from sacnn.config import make_config\ndef get_config():\n"
+        "    from beside_the_config import SEED\n    return make_config({'seed': SEED})\n"
     )
     assert load_config(str(tmp_path / "mine.py")).seed == 7
-    assert str(tmp_path) not in sys.path
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ from typing import Any
 
 from ml_collections import ConfigDict
 
+from sacnn.config import DEFAULTS
 from sacnn.data import scaling
 from sacnn.data.catalogue import read_source
 from sacnn.data.clustering import split_for_clustering
@@ -90,6 +91,10 @@ class Dataset:
 
 def load_dataset(config: ConfigDict, seed: int) -> Dataset:
     """Reads, splits and encodes the data that `config`, the `data` group, asks for."""
+    if config.clusters != DEFAULTS["data.clusters"] and config.task != "clustering":
+        raise InputError(
+            "data.clusters is for clustering, as in --config=custom:images,clustering."
+        )
     return make_dataset(read_source(config, seed), config, seed)
 
 

@@ -6,6 +6,8 @@ import numpy as np
 from ml_collections import ConfigDict
 from scipy.sparse import csgraph
 
+from sacnn.errors import InputError
+
 VERTICES = 15
 EDGE_PROBABILITY = 0.4
 EXAMPLES = 10_000
@@ -16,6 +18,8 @@ def source_localization(config: ConfigDict, seed: int) -> dict[str, Any]:
 
     Only the test signals have noise, of variance `data.noise`. It changes nothing else.
     """
+    if config.path:
+        raise InputError("source_localization is generated from the seed, and takes no data.path.")
     rng = np.random.default_rng(seed)
     adjacency = connected_random_graph(rng)
     shift = adjacency / np.linalg.eigvalsh(adjacency)[-1]

@@ -68,18 +68,20 @@ def make_pyramid(shared: SharedGraph, network: Network) -> Pyramid:
 
     Its numbering is part of the data, so it may break ties.
     """
-    config, graph = network.config, Graph.from_adjacency(shared.adjacency, break_ties=True)
-    pyramid = coarsen(graph, len(config.stages) - 1, config.pairings, break_ties=True)
+    graph = Graph.from_adjacency(shared.adjacency, break_ties=True)
+    pyramid = coarsen(graph, network.poolings(), network.config.pairings, break_ties=True)
     if shared.positions is not None:
         pyramid = with_offsets(pyramid, shared.positions)
     return pyramid._replace(graphs=tuple(map(network.prepare, pyramid.graphs)))
 
 
-def stack_graphs(split: Split, config: ConfigDict) -> Split:
+def stack_graphs(split: Split, network: Network) -> Split:
     """Turns the examples' own adjacency matrices, if any, into one padded stack on the host."""
     if split.graphs is None or not split.size:
         return split
-    stack = coarsen_matrices(split.graphs, len(config.stages) - 1, config.pairings)
+    stack = coarsen_matrices(
+        split.graphs, network.poolings(), network.config.pairings, network.convolution.undirected
+    )
     vertices = stack.graphs[0].vertex_mask.shape[-1]
     inputs = np.ascontiguousarray(split.inputs[:, :vertices])
     return split._replace(inputs=inputs, graphs=stack)

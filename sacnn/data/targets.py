@@ -46,7 +46,7 @@ class Targets:
         return cls(list(mean.shape), [], mean.tolist(), deviation.tolist(), steps)
 
     def standardise(self, values: np.ndarray | None) -> np.ndarray | None:
-        if self.class_names or values is None:
+        if self.class_names or self.clustering or values is None:
             return values
         if list(values.shape[1:]) != self.shape:
             raise InputError(f"Each target must have shape {self.shape}; got {values.shape[1:]}.")

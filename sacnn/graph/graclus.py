@@ -53,9 +53,17 @@ def coarsen(graph: Graph, levels: int, pairings: int = 1, *, break_ties: bool = 
     return Pyramid((graph, *graphs), jax.device_put(tuple(clusters)))
 
 
-def coarsen_matrices(matrices: Sequence[Any], levels: int, pairings: int) -> Pyramid:
-    """The stack of these adjacency matrices' pyramids, built and left on the host."""
+def coarsen_matrices(
+    matrices: Sequence[Any], levels: int, pairings: int, undirected: bool = False
+) -> Pyramid:
+    """The stack of these adjacency matrices' pyramids, built and left on the host.
+
+    Args:
+      undirected: whether the graphs get each edge both ways. It does not change the clusters.
+    """
     adjacencies, clusters = zip(*(_levels(m, levels, pairings) for m in matrices), strict=True)
+    if undirected:
+        adjacencies = tuple([Adjacency(m).maximum(m.T) for m in each] for each in adjacencies)
     return Pyramid(
         tuple(stack_matrices(level) for level in zip(*adjacencies, strict=True)),
         tuple(pad_and_stack(*level) for level in zip(*clusters, strict=True)),

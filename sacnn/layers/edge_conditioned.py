@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 from flax.typing import Dtype
 
+from sacnn.errors import InputError
 from sacnn.layers.edge_labelled import EdgeLabelled
 
 
@@ -22,6 +23,9 @@ class EdgeConditionedConv(EdgeLabelled):
 
     @nn.nowrap
     def _weigher(self, mean: jax.Array, deviation: jax.Array) -> Callable[[jax.Array], jax.Array]:
+        if self.kernels < 2:
+            raise InputError("ecc needs 2 or more kernels (model.order), to have a hidden unit.")
+
         def slopes(key: jax.Array, shape: tuple[int, ...], dtype: Dtype) -> jax.Array:
             scale = deviation[:, None] * len(mean) ** 0.5
             return (jax.random.normal(key, shape) / scale).astype(dtype)

@@ -36,7 +36,8 @@ class NodeVaryingFilter(Layer):
     Attributes:
       taps: K.
       groups: B, for the groups of `degree_groups`; or [vertices] your own, numbered from 0.
-      shift: `adjacency` for A / λ_max, or `laplacian` for I - D^-½ A D^-½.
+      shift: `adjacency` for A / λ_max, or `laplacian` for I - D^-½ A D^-½, where D has the
+        out-degrees. Gradients treat λ_max as a constant.
     """
 
     features: int = 1

@@ -31,7 +31,10 @@ class Convolution:
 
     def prepare(self, graph: Graph) -> Graph:
         """A shared graph as the layer wants it, with whatever it can work out beforehand."""
-        layer, graph = self.make(1), undirected(graph) if self.undirected else graph
+        layer, graph = (
+            self.make(1, dtype=jnp.float32),
+            undirected(graph) if self.undirected else graph,
+        )
         return layer.prepare(graph) if hasattr(layer, "prepare") else graph
 
 
@@ -49,6 +52,7 @@ class Method:
       domains: what data it can take.
       options: the `model` group -> the module's options, other than a grid's `kernel_size`.
       undirected: whether it is defined on undirected graphs, and so gets each edge both ways.
+        So does a filter of the Laplacian.
     """
 
     layer: type[nn.Module]
@@ -75,7 +79,7 @@ class Method:
         return Convolution(
             functools.partial(self.layer, **starts | options),
             ", ".join([f"{config.conv} ({self.layer.__name__})", *details]),
-            self.undirected,
+            self.undirected or options.get("shift") == "laplacian",
         )
 
 

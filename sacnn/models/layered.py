@@ -56,12 +56,23 @@ class LayeredNetwork(Network):
             if kind == "FC":
                 x = self.apply_dense(name, lax.collapse(x, 1), sizes[0], step)
             else:
-                x = self._graph_layer(kind, *sizes, name=name)(x, pyramid.graphs[0])
+                x = self._graph_layer(kind, sizes, name)(x, pyramid.graphs[0])
             x = nn.relu(x)
             if kind == "GL" and all(later == "FC" for later, _ in layers[number + 1 :]):
-                # The dense layer's own bias could do the same, but on centred inputs it learns well.
-                x -= _GL_BIAS
+                # The dense layer's bias could do the same, but it learns better on centred inputs.
+                x -= _GL_BIAS * (self.config.init == "scaled")
         return self.apply_head(lax.collapse(x, 1), step)
+
+    @nn.nowrap
+    def check(self) -> None:
+        super().check()
+        for key in ("residual", "vertex_bias", "relative"):
+            if self.config[key]:
+                raise InputError(f"model.network=layered needs model.{key}=false.")
+
+    @nn.nowrap
+    def poolings(self) -> int:
+        return 0
 
     @nn.nowrap
     def describe(self) -> str:
@@ -79,11 +90,12 @@ class LayeredNetwork(Network):
         graph = undirected(graph)
         for kind, sizes in parse_layers(self.config.layers):
             if kind == "GL":
-                graph = self._graph_layer(kind, *sizes).prepare(graph)
+                graph = self._graph_layer(kind, sizes).prepare(graph)
         return graph
 
     @nn.nowrap
-    def _graph_layer(self, kind: str, taps: int, size: int, name: str | None = None) -> nn.Module:
+    def _graph_layer(self, kind: str, sizes: list[int], name: str | None = None) -> nn.Module:
+        taps, size = sizes
         options = initialisers(self.config, "kernel_init", "bias_init")
         options |= {"name": name, "dtype": DTYPES[self.config.dtype]}
         if kind == "GC":

@@ -61,6 +61,11 @@ class Network(nn.Module):
         return self.convolution.description
 
     @nn.nowrap
+    def poolings(self) -> int:
+        """How many coarser graphs its pyramid needs."""
+        return len(self.config.stages) - 1
+
+    @nn.nowrap
     def prepare(self, graph: Graph) -> Graph:
         """A shared graph as the layers want it. The run folder keeps the result."""
         return self.convolution.prepare(graph)

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 
+from sacnn.errors import InputError
 from sacnn.graph import Neighbourhoods, Table
 from sacnn.ops import aggregation
 from sacnn.ops.bases import Basis
@@ -40,15 +41,27 @@ class Filter:
 
     def relate(self, scores: Any, anchors: jax.Array, slots: jax.Array) -> jax.Array:
         """Scores and anchors -> relations, each [b, n, m], where b may be 1 to broadcast."""
-        return anchors if self.rule is None else self.rule(scores, anchors, slots, self.channels)
+        if self.rule is None:
+            return anchors
+        relations = self.rule(scores, anchors, slots, self.channels)
+        _check_shape("structure rule", relations, jnp.broadcast_shapes(scores.shape, anchors.shape))
+        return relations
 
     def expand(self, relations: jax.Array) -> jax.Array:
         """[b, n, m] -> [k, b, n, m]. Flat, so that it fills vector registers whatever m is."""
-        return self.basis(relations.ravel(), self.order).reshape(self.order, *relations.shape)
+        values = self.basis(relations.ravel(), self.order)
+        _check_shape("basis", values, (self.order, relations.size))
+        return values.reshape(self.order, *relations.shape)
 
     def moments(self, relations: jax.Array, neighbours: jax.Array) -> jax.Array:
         """[b, n, m] and [b, n, m, c] -> [b, n, k, c]."""
         return aggregation.moments(self.expand(relations), neighbours, self.precision)
+
+
+def _check_shape(part: str, values: jax.Array, shape: tuple[int, ...]) -> None:
+    """A user's own part with its axes swapped would otherwise train on scrambled values."""
+    if jnp.shape(values) != shape:
+        raise InputError(f"The {part} must give the shape {shape} here; got {jnp.shape(values)}.")
 
 
 class Operands(NamedTuple):

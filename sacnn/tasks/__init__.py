@@ -3,8 +3,9 @@
 from ml_collections import ConfigDict
 
 from sacnn.data import DatasetInfo
+from sacnn.errors import choose
 from sacnn.tasks.classification import Classification
-from sacnn.tasks.clustering import Clustering
+from sacnn.tasks.clustering import THRESHOLDS, Clustering
 from sacnn.tasks.regression import Regression
 from sacnn.tasks.task import Task
 
@@ -14,7 +15,9 @@ __all__ = ["Classification", "Clustering", "Regression", "Task", "make_task"]
 def make_task(info: DatasetInfo, config: ConfigDict) -> Task:
     """The task for this data, with the options in `config`, the `train` group."""
     if info.targets.clustering:
-        return Clustering(config.consistency)
+        return Clustering(
+            config.consistency, choose("train.thresholds", config.thresholds, THRESHOLDS)
+        )
     if info.class_names:
         return Classification(config.label_smoothing, info.class_names)
     return Regression(info.targets, info.encoder.rows)

@@ -15,8 +15,13 @@ from sacnn.tasks.contact_sheets import contact_sheets
 from sacnn.tasks.predictions import to_csv
 from sacnn.tasks.task import Task
 
-# The published thresholds are 0.95 - λ and 0.455 + 0.1 λ, which meet here.
-_LAST_LAMBDA = 0.45
+# The share of the steps taken -> the least similarity of alike pairs, and the most of unlike ones.
+THRESHOLDS: dict[str, Callable[[Any], tuple[Any, Any]]] = {
+    # The authors' released recipe: one threshold, which falls by 0.0048 an epoch, here for 50.
+    "released": lambda progress: (0.99 - 0.24 * progress,) * 2,
+    # Their paper's 0.95 - λ and 0.455 + 0.1 λ, which meet at λ = 0.45.
+    "published": lambda progress: (0.95 - 0.45 * progress, 0.455 + 0.045 * progress),
+}
 COLLAPSED_SHARE = 0.9
 
 
@@ -47,12 +52,14 @@ class Clustering(Task):
       consistency: the weight of the term that ties an augmented image to its original.
     """
 
+    self_taught = True
     consistency: float
+    thresholds: Callable[[Any], tuple[Any, Any]] = THRESHOLDS["released"]
 
-    def aims(self, targets: None, unaugmented: Callable[[], jax.Array], progress: Any) -> Pairs:
-        features, lambda_ = label_features(unaugmented()), _LAST_LAMBDA * progress
+    def aims(self, logits: jax.Array, progress: Any) -> Pairs:
+        features, (upper, lower) = label_features(logits), self.thresholds(progress)
         similarity = features @ features.T
-        return Pairs(similarity >= 0.95 - lambda_, similarity < 0.455 + 0.1 * lambda_, features)
+        return Pairs(similarity >= upper, similarity < lower, features)
 
     def loss(self, logits: jax.Array, pairs: Pairs) -> jax.Array:
         features = label_features(logits)

@@ -1,8 +1,8 @@
 """What the loop asks of a task."""
 
 import abc
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, ClassVar
 
 import jax
 import numpy as np
@@ -11,13 +11,18 @@ from sacnn.data import Split
 
 
 class Task(abc.ABC):
-    """A loss, metrics, and the meaning of a network's outputs."""
+    """A loss, metrics, and the meaning of a network's outputs.
 
-    def aims(self, targets: Any, unaugmented: Callable[[], jax.Array], progress: Any) -> Any:
+    Attributes:
+      self_taught: whether a batch's targets are the network's own outputs before augmentation.
+    """
+
+    self_taught: ClassVar[bool] = False
+
+    def aims(self, targets: Any, progress: Any, /) -> Any:
         """What `loss` compares a batch's outputs with. No gradient passes through it.
 
         Args:
-          unaugmented: gives the network's outputs for the batch as it was before augmentation.
           progress: the share of the steps that have been taken.
         """
         return targets

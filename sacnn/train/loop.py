@@ -77,7 +77,7 @@ class Trainer:
         if pyramid is None and dataset.graph.adjacency is not None:
             pyramid = make_pyramid(dataset.graph, self.model)
         splits: Any = {
-            name: stack_graphs(getattr(dataset, name), config.model)
+            name: stack_graphs(getattr(dataset, name), self.model)
             for name in ("train", "validation", "test")
         }
         dataset = dataclasses.replace(dataset, **splits)

@@ -119,7 +119,7 @@ class Run:
         split = self.info.encode(raw)
         if self.info.encoder.kind == "images":
             check_scale(split.inputs, self.info.mean, self.info.deviation, "These images")
-        return stack_graphs(split, self.config.model)
+        return stack_graphs(split, self.model)
 
     def _outputs(self, split: Split) -> np.ndarray:
         outputs = self._predict(self.variables, split)

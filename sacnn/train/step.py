@@ -83,15 +83,14 @@ def make_step(
             outputs, changed = forward(params, inputs)
             return task.loss(outputs, aims), changed
 
-        params = state.variables["params"]
-        aims = task.aims(
-            batch.targets,
-            lambda: forward(params, info.standardise(batch.inputs))[0],
-            number / steps,
-        )
+        params, targets, plain_statistics = state.variables["params"], batch.targets, {}
+        if task.self_taught:  # This pass's statistics are kept, as they suit the images to assign.
+            targets, plain_statistics = forward(params, info.standardise(batch.inputs))
+        aims = task.aims(targets, number / steps)
         (loss, changed), gradients = jax.value_and_grad(objective, has_aux=True)(params)
         updates, optimiser_state = optimiser.update(gradients, state.optimiser, params)
-        variables = {**state.variables, **changed, "params": optax.apply_updates(params, updates)}
+        params = optax.apply_updates(params, updates)
+        variables = {**state.variables, **changed, **plain_statistics, "params": params}
         return State(variables, optimiser_state), loss
 
     return step

@@ -161,6 +161,7 @@ def test_a_prepared_graph_needs_no_call_to_the_host():
         (sacnn.SpectralConv(2), (X, Graph.stack([make_graph()] * 2)), "needs one graph"),
         (sacnn.ChebConv(2, order=0), (X, make_graph()), "order must be a whole number"),
         (sacnn.MoNetConv(2, kernels=1.5), (X, make_graph()), "kernels must be a whole number"),
+        (sacnn.EdgeConditionedConv(2, kernels=1), (X, make_graph()), "2 or more kernels"),
         (sacnn.GCNConv(2), (X[:, 1:], make_graph()), r"shape \[..., 20, channels\]"),
         (sacnn.ActiveConv(2, kernel_size=3), (X,), "must have two axes"),
         (sacnn.DeformableConv(2, kernel_size=3), (X,), "must have two axes"),

@@ -5,12 +5,16 @@ import pytest
 from PIL import Image
 
 from sacnn.tasks import Clustering
+from sacnn.tasks.clustering import THRESHOLDS
 from sacnn.tasks.contact_sheets import contact_sheets
 
 
-def test_the_thresholds_close_in_on_the_pairs_in_between():
-    task, logits = Clustering(consistency=0), np.log([[0.6, 0.8], [0.8, 0.6], [1, 1e-9], [1e-9, 1]])
-    first, last = (task.aims(None, lambda: logits, progress) for progress in (0, 1))
+def test_the_published_thresholds_close_in_on_the_pairs_in_between():
+    task, logits = (
+        Clustering(0, THRESHOLDS["published"]),
+        np.log([[0.6, 0.8], [0.8, 0.6], [1, 1e-9], [1e-9, 1]]),
+    )
+    first, last = (task.aims(logits, progress) for progress in (0, 1))
     assert np.argwhere(np.triu(first.alike, 1)).tolist() == [[0, 1]]
     assert np.argwhere(np.triu(first.unlike)).tolist() == [[2, 3]]
     assert (last.alike ^ last.unlike).all()
@@ -20,6 +24,13 @@ def test_the_thresholds_close_in_on_the_pairs_in_between():
     moved = (0.6**2 + 0.2**2) / 8
     loss = Clustering(consistency=10).loss(logits[[0, 1, 2, 0]], first)
     assert loss == pytest.approx(expected + 10 * moved, rel=1e-4)
+
+
+def test_the_released_threshold_skips_no_pair():
+    logits = np.log([[0.6, 0.8], [0.8, 0.6]])  # Their similarity is 0.96.
+    for progress, alike in ((0.1, False), (0.15, True)):
+        pairs = Clustering(0).aims(logits, progress)
+        assert (pairs.alike[0, 1], pairs.unlike[0, 1]) == (alike, not alike)
 
 
 def test_accuracy_matches_clusters_to_classes_one_to_one():

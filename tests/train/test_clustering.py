@@ -48,6 +48,8 @@ def test_an_unlabelled_folder_gets_an_assignment_for_each_file_and_sheets(tmp_pa
     run = sacnn.load(shutil.move(tmp_path / "run", tmp_path / "moved"))
     assert run.predict(tmp_path / "photos").tolist() == table.prediction.tolist()
     assert run.evaluate() == {**summary["test"], "examples": 60}
+    np.savez(tmp_path / "labelled.npz", x=PIXELS, y=KINDS)
+    assert run.evaluate(tmp_path / "labelled.npz")["accuracy"] == 1
 
 
 def test_labels_change_the_scores_and_nothing_else(tmp_path):

@@ -1,12 +1,16 @@
 """What the compared methods need of the trainer and the run folder."""
 
+import jax
 import numpy as np
 import pytest
 
 import sacnn
 from sacnn.config import load_config
 from sacnn.data import load_dataset
+from sacnn.data.examples import Split, objects
+from sacnn.data.graphs import stack_graphs
 from sacnn.graph import cache
+from sacnn.models import Domain, Problem, make_model
 from sacnn.train import loop
 
 PIXELS = {
@@ -44,6 +48,22 @@ def test_methods_share_their_pooling_but_spectral_ones_get_edges_both_ways():
     edges = pyramids["sac"].graphs[0].edges
     offsets = np.subtract(*(np.divmod(np.asarray(ends), 8) for ends in edges[:2]))
     np.testing.assert_array_equal(edges.features, offsets.T)
+
+
+def test_each_examples_own_graph_is_made_undirected_too():
+    one_way = np.triu(np.ones((3, 3)), 1)
+    config = load_config("digits", {**PIXELS, "model.conv": "cheb", "model.readout": "mean"})
+    network = make_model(config.model, Problem(Domain.OWN_GRAPHS, (2,)))
+    stack = stack_graphs(Split(np.ones((1, 3, 1)), graphs=objects([one_way])), network).graphs
+    graph = jax.tree.map(lambda array: array[0], stack.graphs[0])
+    np.testing.assert_array_equal(graph.adjacency().toarray(), one_way + one_way.T)
+
+
+def test_a_layered_network_stays_on_the_whole_graph():
+    settings = {**PIXELS, "model.network": "layered", "model.layers": "GL[3,40]"}
+    config = load_config("digits", settings)
+    (graph,) = loop.Trainer(config, load_dataset(config.data, 0)).pyramid.graphs
+    assert graph.cache["groups_40"].max() == 39
 
 
 def test_source_localization_needs_no_files(tmp_path):

@@ -59,6 +59,11 @@ class Signals(Encoder):
         )
 
     def conform(self, split: Split, source: Source) -> Split:
+        if list(split.inputs.shape[1:]) == [
+            *self.shape,
+            1,
+        ]:  # With no graph, taken for grey images.
+            split = split._replace(inputs=split.inputs[..., 0])
         return self._checked(split)
 
     def node_names(self) -> list[str]:

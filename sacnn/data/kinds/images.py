@@ -3,7 +3,7 @@
 import dataclasses
 import math
 from collections.abc import Mapping
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -117,8 +117,8 @@ def read_imagenet(path: Path, config: ConfigDict) -> Source:
             "each of these as a folder or a .tar file."
         )
     # An archive and its unpacked folder may stand side by side, and hold the same files.
-    by_class = {PurePosixPath(imagenet.class_of(n), n.name): p for n, p in pictures.items()}
-    examples = in_order(by_class, np.stack)
+    distinct = {(imagenet.class_of(name), name.name): name for name in sorted(pictures)}
+    examples = in_order({name: pictures[name] for name in distinct.values()}, np.stack)
     labels = objects([*map(imagenet.class_of, examples.names)])
     splits = {"train": examples._replace(targets=labels)}
     return Source(splits, Images.fit, sorted(classes), settings={"data.image_size": side})
