@@ -25,7 +25,7 @@ def get_config(presets: str = "") -> ConfigDict:
             "train.weight_decay": 1.0,
         },
         presets,
-        gc={"model.layers": "GC[5,32]"},
+        gc={"model.layers": "GC[5,32]", "train.weight_decay": 5.0},
         paper={},  # The slides state no settings beyond these.
         quick={"train.epochs": 2},
     )

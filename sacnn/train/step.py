@@ -83,7 +83,8 @@ def make_step(
             outputs, changed = forward(params, inputs)
             return task.loss(outputs, aims), changed
 
-        params, targets, plain_statistics = state.variables["params"], batch.targets, {}
+        params, targets = state.variables["params"], batch.targets
+        plain_statistics: Any = {}
         if task.self_taught:  # This pass's statistics are kept, as they suit the images to assign.
             targets, plain_statistics = forward(params, info.standardise(batch.inputs))
         aims = task.aims(targets, number / steps)
