@@ -10,7 +10,7 @@ import jax.numpy as jnp
 from flax.typing import Dtype, Initializer, PrecisionLike
 
 from sacnn.errors import InputError
-from sacnn.ops.dense import dense
+from sacnn.ops.dense import dense, dense_each
 from sacnn.ops.structures import wide
 
 MAX_ORDER = 512
@@ -63,9 +63,7 @@ class Layer(nn.Module):
     @nn.nowrap
     def _dot(self, x: jax.Array, weights: jax.Array) -> jax.Array:
         """x times a matrix, or times a matrix for each entry of its first axis."""
-        if weights.ndim == 2:
-            return dense(x, weights, self.precision)
-        return jnp.matmul(x, weights.astype(x.dtype), precision=self.precision)
+        return (dense if weights.ndim == 2 else dense_each)(x, weights, self.precision)
 
 
 def check_count(name: str, count: Any, most: int = MAX_ORDER) -> None:

@@ -84,17 +84,12 @@ class NodeVaryingFilter(Layer):
     @nn.nowrap
     def _mix(self, terms: list[jax.Array], kernel: jax.Array, graph: Graph) -> jax.Array:
         """For each tap [vertices, examples, in] -> [vertices, examples, out]."""
-        matrices = lax.collapse(kernel.swapaxes(0, 1), 1, 3)  # [groups, taps × in, out]
-        if len(matrices) > 1:
-            own = np.ndim(self.groups)
-            groups = jnp.asarray(self.groups) if own else self._degree_groups(graph).of(graph)
-            matrices = take_rows(matrices, groups)
-        if kernel.shape[2] == 1:  # The slides' case, in which the products would be tiny.
-            total = sum(term * matrices[:, k, None] for k, term in enumerate(terms))
-            return jnp.asarray(total, terms[0].dtype)
-        return self._dot(
-            jnp.concatenate(terms, -1), matrices[0] if len(matrices) == 1 else matrices
-        )
+        if kernel.shape[1] == 1:
+            return self._dot(jnp.concatenate(terms, -1), lax.collapse(kernel, 0, 3))
+        own = np.ndim(self.groups)
+        groups = jnp.asarray(self.groups) if own else self._degree_groups(graph).of(graph)
+        pairs = zip(terms, kernel, strict=True)
+        return jnp.asarray(sum(self._dot(term, take_rows(taps, groups)) for term, taps in pairs))
 
     @nn.nowrap
     def _gains(self) -> np.ndarray:

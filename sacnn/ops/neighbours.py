@@ -95,15 +95,21 @@ def sum_cells(values: jax.Array, table: Table, weights: ArrayLike = 1) -> jax.Ar
         indices, weights = column
         return total + weights[None, :, None] * take_rows(flat, starts + indices[None]), None
 
-    def add_up(rows: slice, unroll: int) -> jax.Array:
-        zeros = jnp.zeros((examples, len(indices[rows]), channels), weights.dtype)
-        return lax.scan(add_column, zeros, (indices[rows].T, weights[rows].T), unroll=unroll)[0]
+    def add_up(rows: slice) -> jax.Array:
+        """XLA fuses an unrolled sum of gathers into one pass, so long as nothing slices it."""
+        zeros = functools.partial(jnp.zeros, (examples, len(used[rows]), channels), weights.dtype)
 
-    # XLA fuses an unrolled sum of gathers into one pass, so long as nothing slices the result.
+        def total() -> jax.Array:
+            columns = indices[rows].T, weights[rows].T
+            return lax.scan(add_column, zeros(), columns, unroll=_UNROLLED_CELLS)[0]
+
+        # Inside a branch, it cannot also fuse whatever made the values into each of the gathers.
+        return lax.cond(used.any(), total, zeros) if jax.default_backend() == "cpu" else total()
+
     vertices = len(indices) - len(table.hubs)
-    sums = add_up(slice(vertices), _UNROLLED_CELLS)
+    sums = add_up(slice(vertices))
     if table.hubs.size:
-        sums = _add_to_hubs(sums, table.hubs, add_up(slice(vertices, None), 1))
+        sums = _add_to_hubs(sums, table.hubs, add_up(slice(vertices, None)))
     return sums.astype(values.dtype)
 
 

@@ -8,7 +8,8 @@ import jax.numpy as jnp
 from jax import lax
 
 from sacnn.graph import Graph, Neighbourhoods, Table
-from sacnn.ops.neighbours import cell_fetcher, fetcher, sum_cells, to_cells, to_rows, to_vertices
+from sacnn.graph.tables import PADDING
+from sacnn.ops.neighbours import fetcher, sum_cells, take_rows, to_cells, to_rows, to_vertices
 
 # Unrolled, a shift runs a little sooner but is compiled again for each term.
 _MAX_UNROLLED_TERMS = 5
@@ -32,11 +33,13 @@ class Shift(NamedTuple):
         return _multiply(self, x.reshape(1, len(x), -1)).reshape(x.shape)
 
     def transposed(self) -> tuple[Table, jax.Array]:
-        """Each sender's receivers, as rows of the incoming table, and the weights to them."""
-        cells, hubs = self.tables.outgoing
-        return Table(cells // self.weights.shape[1], hubs), cell_fetcher(self.weights[None])(cells)[
-            0
-        ]
+        """Each sender's receivers, and the weights to them."""
+        (cells, hubs), (rows, width) = self.tables.outgoing, self.weights.shape
+        used, cells = cells != PADDING, jnp.maximum(cells, 0)
+        more = self.tables.incoming.hubs
+        owners = jnp.concatenate([jnp.arange(rows - len(more), dtype=more.dtype), more])
+        receivers = jnp.where(used, take_rows(owners, cells // width), PADDING)
+        return Table(receivers, hubs), jnp.where(used, take_rows(self.weights.ravel(), cells), 0)
 
     def in_degrees(self) -> jax.Array:
         return _row_sums(self.tables.incoming, self.weights)
@@ -84,8 +87,8 @@ def _backward(saved: tuple[Shift, jax.Array], dy: jax.Array) -> tuple[Shift, jax
     """dx = Sᵀ dy. Under `jit` the weights' gradient costs nothing unless it is asked for."""
     shift, x = saved
     incoming = shift.tables.incoming
-    dy = to_rows(dy, incoming)
-    d_weights = jnp.sum(fetcher(x)(incoming.indices) * dy[:, :, None], (0, 3), shift.weights.dtype)
+    products = fetcher(x)(incoming.indices) * to_rows(dy, incoming)[:, :, None]
+    d_weights = jnp.sum(products, (0, 3), shift.weights.dtype)
     return Shift(None, d_weights), sum_cells(dy, *shift.transposed())  # type: ignore[arg-type]
 
 
