@@ -17,7 +17,7 @@ _UNROLLED_CELLS = 32
 
 def take_rows(rows: jax.Array, indices: jax.Array) -> jax.Array:
     """`rows[indices]` without the checks, for indices that are known to be in range."""
-    return rows.at[indices].get(mode="promise_in_bounds", wrap_negative_indices=False)
+    return jnp.asarray(rows).at[indices].get(mode="promise_in_bounds", wrap_negative_indices=False)
 
 
 def fetcher(values: jax.Array) -> Callable[[jax.Array], jax.Array]:

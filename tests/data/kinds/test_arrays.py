@@ -98,7 +98,7 @@ def infer(tmp_path, settings=None, **arrays):
 def test_the_shape_tells_signals_from_images(shape, kind, encoded, tmp_path):
     dataset = infer(tmp_path, x_train=RNG.random((20, *shape)), y_train=np.arange(20) % 2)
     assert (dataset.info.encoder.kind, dataset.info.shape) == (kind, encoded)
-    assert (dataset.adjacency is None) == (kind == "images")
+    assert (dataset.graph.adjacency is None) == (kind == "images")
 
 
 @pytest.mark.parametrize(

@@ -24,7 +24,7 @@ def test_files_beside_each_other_are_channels_and_a_graph(tmp_path):
     write_text(tmp_path / "W_adj.csv", "0,3\n")
     dataset = custom("series", tmp_path, history=2)
     assert dataset.train.inputs[1, 0].tolist() == [1, -1, 2, -2]
-    assert np.argwhere(dataset.adjacency.toarray()).tolist() == [[0, 3], [3, 0]]
+    assert np.argwhere(dataset.graph.adjacency.toarray()).tolist() == [[0, 3], [3, 0]]
 
 
 @pytest.mark.parametrize(

@@ -82,8 +82,8 @@ def test_ntus_protocols_and_bones(split, tested, tmp_path):
     assert dataset.test.inputs[:, 1, 0, 4].tolist() == tested
     assert dataset.info.class_names == ["A001", "A002"]
     assert "1 clips show nobody and are left out" in dataset.notes
-    assert dataset.adjacency.nnz == 2 * (2 * 24 + 25)
-    assert scipy.sparse.csgraph.connected_components(dataset.adjacency[:25, :25])[0] == 1
+    assert dataset.graph.adjacency.nnz == 2 * (2 * 24 + 25)
+    assert scipy.sparse.csgraph.connected_components(dataset.graph.adjacency[:25, :25])[0] == 1
 
 
 def test_northwestern_ucla_tests_on_its_third_view_and_has_a_clip_of_one_frame(tmp_path):
@@ -101,7 +101,7 @@ def test_flat_clips_in_class_folders_with_their_own_bones(tmp_path):
         np.save(folder / f"{number}.npy", np.ones((number + 1, 4, 2)))
     bones = write_text(tmp_path / "bones.csv", "0,1\n")
     dataset = custom("skeletons", tmp_path / "clips", graph=bones, frames=2)
-    assert dataset.info.class_names == ["nod", "wave"] and dataset.adjacency.nnz == 4 + 8
+    assert dataset.info.class_names == ["nod", "wave"] and dataset.graph.adjacency.nnz == 4 + 8
     np.save(folder / "odd.npy", np.ones((3, 5, 2)))
     with pytest.raises(InputError, match="same number of joints"):
         raw("skeletons", tmp_path / "clips")

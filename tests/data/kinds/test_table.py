@@ -32,7 +32,7 @@ def test_columns_are_sorted_out_and_matched_by_name(tmp_path):
 
 def test_a_graph_of_columns_reaches_each_of_their_vertices(tmp_path):
     graph = write_text(tmp_path / "edges.csv", "source,target\nheight,colour\nsame,height\n")
-    adjacency = custom("table", write(tmp_path / "data"), graph=graph).adjacency
+    adjacency = custom("table", write(tmp_path / "data"), graph=graph).graph.adjacency
     assert adjacency.toarray().tolist() == [[0, 0, 1, 1]] * 2 + [[1, 1, 0, 0]] * 2
 
 

@@ -30,7 +30,7 @@ def test_documents_are_sparse_tf_idf_fitted_on_the_training_text(tmp_path):
 
 
 def test_words_that_occur_together_are_neighbours(tmp_path):
-    adjacency = load("reuters", write_r8(tmp_path), neighbours=1).adjacency
+    adjacency = load("reuters", write_r8(tmp_path), neighbours=1).graph.adjacency
     assert adjacency.toarray().argmax(0).tolist() == [3, 2, 1, 0]
 
 
@@ -44,7 +44,7 @@ def test_a_users_word_vectors_make_the_graph(form, tmp_path):
     path = tmp_path / ("vectors.bin" if form == "binary" else "vectors.vec")
     path.write_bytes(b"\n".join([b"4 2"] * (form != "glove") + lines))
     dataset = load("reuters", write_r8(tmp_path / "data"), neighbours=1, embeddings=path)
-    assert np.argwhere(dataset.adjacency.toarray()).tolist() == [[1, 3], [3, 0], [3, 1]]
+    assert np.argwhere(dataset.graph.adjacency.toarray()).tolist() == [[1, 3], [3, 0], [3, 1]]
 
 
 def test_newsgroups_are_latin_1_and_lose_headers_footers_and_quotes(tmp_path):
