@@ -71,7 +71,8 @@ class StructureAware(Layer):
         def unit_variance(key: jax.Array, shape: tuple[int, ...], dtype: Dtype) -> jax.Array:
             # For independent inputs, var y_i = channels · var V · Σ_j Σ_k h_k(r_ji)².
             scores = spread * jnp.array(_NORMAL_QUANTILES)[:, None]
-            relations = filter_.relate(*jnp.broadcast_arrays(scores, anchors[None]), slots)
+            scores, typical = jnp.broadcast_arrays(scores, anchors[None])
+            relations = filter_.relate(scores, typical, slots)
             gain = degree * jnp.mean(jnp.sum(filter_.expand(relations) ** 2, axis=0))
             deviation = jax.lax.rsqrt(channels * jnp.maximum(gain, 1))
             return (deviation * jax.random.normal(key, shape)).astype(dtype)
