@@ -263,7 +263,7 @@ def flatten(tree: Any) -> dict[str, Any]:
 def update(config: ConfigDict, settings: Settings) -> None:
     """Sets each key, after checking it. Text, as on a command line, is read as the key's type."""
     for key, given in settings.items():
-        known = {**_with_own_key(config, key, given), **DEFAULTS}
+        known = DEFAULTS if key in DEFAULTS else {**_with_own_key(config, key, given), **DEFAULTS}
         if key not in known:
             raise InputError(f"There is no config key {key!r}. {_suggest(key, known)}")
         if key in AUTOMATIC and (given is None or (isinstance(given, str) and given == "auto")):

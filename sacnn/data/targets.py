@@ -72,7 +72,7 @@ class Targets:
 def find_classes(source: Source, task: str) -> list[str]:
     """The names of the classes, in order; none if the task is, or seems to be, regression."""
     raw = source.splits["train"].targets
-    classify = choose("data.task", task or "auto", TASKS)
+    classify = choose("data.task", task or "auto", _TASKS)
     if source.steps or raw.ndim > 1:
         if classify:
             raise InputError("Classification needs one label an example, and these have several.")
@@ -98,7 +98,7 @@ def find_classes(source: Source, task: str) -> list[str]:
 
 
 # Whether the targets are classes.
-TASKS = {"auto": None, "classification": True, "regression": False, "clustering": True}
+_TASKS = {"auto": None, "classification": True, "regression": False, "clustering": True}
 
 
 def _look_like_measurements(values: np.ndarray, counts: np.ndarray) -> bool:

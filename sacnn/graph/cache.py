@@ -9,6 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from sacnn.errors import InputError
+from sacnn.graph.edges import given_matrix
 from sacnn.graph.graph import Graph
 
 
@@ -56,10 +57,5 @@ class Derived(NamedTuple):
 @functools.lru_cache(maxsize=8)
 def _compute(derived: Derived, vertices: int, *contents: tuple[bytes, Any]) -> np.ndarray:
     """Takes the edges as bytes, so that the same graph is known again."""
-    import scipy.sparse
-
-    senders, receivers, weights, added = (np.frombuffer(*content) for content in contents)
-    given = (weights > 0) & ~added
-    ends = senders[given], receivers[given]
-    adjacency = scipy.sparse.csr_array((weights[given].astype(float), ends), (vertices,) * 2)
+    adjacency = given_matrix(vertices, *(np.frombuffer(*content) for content in contents))
     return np.asarray(derived.compute(adjacency, *derived.arguments), derived.dtype)

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sacnn.errors import InputError
+from sacnn.graph.tables import PADDING
 
 
 class Edges(NamedTuple):
@@ -92,6 +93,15 @@ def matrix_edges(matrix: Any, *, self_loops: bool, break_ties: bool) -> Edges:
         weights = matrix[senders, receivers]
     options = {"self_loops": self_loops, "break_ties": break_ties}
     return make_edges(senders, receivers, shape[0], weights, None, None, **options)
+
+
+def given_matrix(vertices: int, senders: Any, receivers: Any, weights: Any, added: Any) -> Any:
+    """The SciPy sparse matrix of these fields of `Edges`, without padding or added loops."""
+    import scipy.sparse
+
+    given = (senders != PADDING) & ~added & (weights > 0)
+    ends = senders[given], receivers[given]
+    return scipy.sparse.csr_array((weights[given].astype(float), ends), (vertices,) * 2)
 
 
 def _rank_neighbours(

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sacnn.errors import InputError
-from sacnn.graph.edges import Edges, make_edges, matrix_edges
+from sacnn.graph.edges import Edges, given_matrix, make_edges, matrix_edges
 from sacnn.graph.tables import PADDING, Indices, Neighbourhoods, cheapest_width, tabulate
 from sacnn.graph.window import Window
 
@@ -48,12 +48,8 @@ class Graph(NamedTuple):
 
     def adjacency(self) -> Any:
         """One graph's weights as a SciPy sparse matrix, without the loops that were added."""
-        import scipy.sparse
-
         edges, mask = jax.device_get((self.edges, self.vertex_mask))
-        given = (edges.senders != PADDING) & ~edges.added & (edges.weights > 0)
-        ends = edges.senders[given], edges.receivers[given]
-        return scipy.sparse.csr_array((edges.weights[given], ends), (mask.sum(),) * 2, float)
+        return given_matrix(mask.sum(), edges.senders, edges.receivers, edges.weights, edges.added)
 
     @classmethod
     def from_edges(

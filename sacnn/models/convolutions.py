@@ -31,10 +31,8 @@ class Convolution:
 
     def prepare(self, graph: Graph) -> Graph:
         """A shared graph as the layer wants it, with whatever it can work out beforehand."""
-        layer, graph = (
-            self.make(1, dtype=jnp.float32),
-            undirected(graph) if self.undirected else graph,
-        )
+        layer = self.make(1, dtype=jnp.float32)
+        graph = undirected(graph) if self.undirected else graph
         return layer.prepare(graph) if hasattr(layer, "prepare") else graph
 
 
@@ -70,10 +68,8 @@ class Method:
         options, size = self.options(config), config.kernel_size
         details = [f"{name} {value}" for name, value in options.items()]
         if domain is Domain.GRID:
-            options, details = (
-                {"kernel_size": (size, size), **options},
-                [f"{size}×{size}", *details],
-            )
+            options = {"kernel_size": (size, size), **options}
+            details = [f"{size}×{size}", *details]
         fields = {field.name for field in dataclasses.fields(self.layer)}
         starts = initialisers(config, *fields & {"kernel_init", "metric_init", "bias_init"})
         return Convolution(

@@ -59,10 +59,8 @@ class Signals(Encoder):
         )
 
     def conform(self, split: Split, source: Source) -> Split:
-        if list(split.inputs.shape[1:]) == [
-            *self.shape,
-            1,
-        ]:  # With no graph, taken for grey images.
+        # Read with no graph, they may have been taken for grey images.
+        if list(split.inputs.shape[1:]) == [*self.shape, 1]:
             split = split._replace(inputs=split.inputs[..., 0])
         return self._checked(split)
 
