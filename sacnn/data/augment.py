@@ -5,11 +5,13 @@ import functools
 import jax
 import jax.numpy as jnp
 from jax.scipy.spatial.transform import Rotation
+from jax.tree_util import Partial
 from ml_collections import ConfigDict
 
 from sacnn.data.dataset import DatasetInfo
 from sacnn.errors import InputError
 from sacnn.ops import bilinear
+from sacnn.ops.devices import per_device
 
 _ONLY_FOR = {
     **dict.fromkeys(("shift", "flip", "cutout", "zoom", "colour"), ("images",)),
@@ -50,6 +52,10 @@ def rotate(key: jax.Array, poses: jax.Array, degrees: float) -> jax.Array:
     """
     angles = degrees * jax.random.uniform(key, (len(poses), 3), minval=-1) / jnp.array([[1, 3, 3]])
     turns = Rotation.from_euler("yxz", angles, degrees=True).as_matrix()
+    return per_device(Partial(_turn_joints), poses, turns)
+
+
+def _turn_joints(poses: jax.Array, turns: jax.Array) -> jax.Array:
     joints = poses.reshape(len(poses), -1, 4)
     return joints.at[..., :3].set(joints[..., :3] @ turns.mT).reshape(poses.shape)
 
@@ -66,7 +72,8 @@ def warp(key: jax.Array, images: jax.Array, degrees: float, zoom: float) -> jax.
     rows, columns = (
         jnp.clip(p + (n - 1) / 2, 0, n - 1) for p, n in zip(turned, shape, strict=True)
     )
-    return bilinear.read(images.astype(jnp.float32), bilinear.locate(rows, columns, *shape))
+    places = bilinear.locate(rows, columns, *shape)
+    return per_device(Partial(bilinear.read), images.astype(jnp.float32), places)
 
 
 def recolour(key: jax.Array, images: jax.Array, strength: float) -> jax.Array:
@@ -90,11 +97,8 @@ def move_pixels(key: jax.Array, images: jax.Array, config: ConfigDict) -> jax.Ar
         )
         flipped = config.flip & jax.random.bernoulli(flip_key, shape=(examples, 1))
         from_columns = jnp.where(flipped, width - 1 - columns, columns) + right
-        images = images[
-            jnp.arange(examples)[:, None, None],
-            _reflect(rows + down, height)[:, :, None],
-            _reflect(from_columns, width)[:, None, :],
-        ]
+        sources = _reflect(rows + down, height), _reflect(from_columns, width)
+        images = per_device(Partial(_take_pixels), images, *sources)
 
     if config.cutout:
         top, left = (
@@ -105,6 +109,11 @@ def move_pixels(key: jax.Array, images: jax.Array, config: ConfigDict) -> jax.Ar
         in_columns = (columns >= left) & (columns < left + config.cutout)
         images = jnp.where(in_rows[:, :, None, None] & in_columns[:, None, :, None], 0, images)
     return images
+
+
+def _take_pixels(images: jax.Array, rows: jax.Array, columns: jax.Array) -> jax.Array:
+    """Each image at its own rows [examples, height] and columns [examples, width]."""
+    return images[jnp.arange(len(images))[:, None, None], rows[:, :, None], columns[:, None, :]]
 
 
 def _reflect(positions: jax.Array, size: int) -> jax.Array:

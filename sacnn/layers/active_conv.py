@@ -2,6 +2,7 @@
 
 import flax.linen as nn
 import jax
+from jax.tree_util import Partial
 
 from sacnn.graph import Window
 from sacnn.layers.on_grid import GridLayer
@@ -18,10 +19,14 @@ class ActiveConv(GridLayer):
     """
 
     @nn.nowrap
-    def _convolve(self, x: jax.Array, window: Window) -> jax.Array:
+    def _convolver(self, x: jax.Array, window: Window) -> Partial:
         size, channels = window.kernel_size, x.shape[-1]
         kernel = self._weights(
             "kernel", *size, channels, self.features, fan_in=window.taps * channels
         )
         offsets = self._param("offsets", nn.initializers.zeros, *size, 2).reshape(1, -1, 2, 1)
-        return slide_displaced(window, x, kernel, offsets, self.precision)
+
+        def convolve(kernel: jax.Array, offsets: jax.Array, x: jax.Array) -> jax.Array:
+            return slide_displaced(window, x, kernel, offsets, self.precision)
+
+        return Partial(convolve, kernel, offsets)

@@ -4,6 +4,7 @@ import flax.linen as nn
 import jax
 import jax.numpy as jnp
 from jax import lax
+from jax.tree_util import Partial
 
 from sacnn.graph import Graph
 from sacnn.layers.layer import Layer, check_count
@@ -36,7 +37,7 @@ class ChebConv(Layer):
         shape = self.order, channels, self.features
         kernel = self._weights("kernel", *shape, fan_in=(self.order + 1) / 2 * channels)
 
-        def convolve(x: jax.Array, graph: Graph) -> jax.Array:
+        def convolve(kernel: jax.Array, x: jax.Array, graph: Graph) -> jax.Array:
             adjacency = Shift.adjacency(graph, loops=False)
             shift = adjacency.normalised(adjacency.out_degrees())  # I - L
 
@@ -46,4 +47,4 @@ class ChebConv(Layer):
             terms = recur(advance, x.swapaxes(0, 1), self.order)
             return self._dot(jnp.concatenate(terms, -1), lax.collapse(kernel, 0, 2)).swapaxes(0, 1)
 
-        return on_each_graph(convolve, x, graph, self._bias())
+        return on_each_graph(Partial(convolve, kernel), x, graph, self._bias())

@@ -2,6 +2,7 @@
 
 import flax.linen as nn
 import jax
+from jax.tree_util import Partial
 
 from sacnn.graph import Window
 from sacnn.layers.on_grid import GridLayer
@@ -17,7 +18,7 @@ class ClassicConv(GridLayer):
     """
 
     @nn.nowrap
-    def _convolve(self, x: jax.Array, window: Window) -> jax.Array:
+    def _convolver(self, x: jax.Array, window: Window) -> Partial:
         init = self.kernel_init or nn.linear.default_kernel_init
         kernel = self._param("kernel", init, *window.kernel_size, x.shape[-1], self.features)
-        return slide(window, x, kernel, self.precision)
+        return Partial(lambda kernel, x: slide(window, x, kernel, self.precision), kernel)

@@ -3,6 +3,7 @@
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
+from jax.tree_util import Partial
 
 from sacnn.graph import Window
 from sacnn.layers.on_grid import GridLayer
@@ -21,13 +22,19 @@ class DeformableConv(GridLayer):
     """
 
     @nn.nowrap
-    def _convolve(self, x: jax.Array, window: Window) -> jax.Array:
+    def _convolver(self, x: jax.Array, window: Window) -> Partial:
         size, channels, zeros = window.kernel_size, x.shape[-1], nn.initializers.zeros
         kernel = self._weights(
             "kernel", *size, channels, self.features, fan_in=window.taps * channels
         )
         offset_kernel = self._param("offset_kernel", zeros, *size, channels, 2 * window.taps)
         offsets = self._param("offsets", zeros, *size, 2).reshape(1, -1, 2, 1)
-        predicted = slide(window, x, offset_kernel, self.precision)
-        offsets += jnp.moveaxis(predicted.reshape(len(x), -1, window.taps, 2), 1, 3)
-        return slide_displaced(window, x, kernel, offsets, self.precision)
+
+        def convolve(
+            kernel: jax.Array, offset_kernel: jax.Array, offsets: jax.Array, x: jax.Array
+        ) -> jax.Array:
+            predicted = slide(window, x, offset_kernel, self.precision)
+            offsets += jnp.moveaxis(predicted.reshape(len(x), -1, window.taps, 2), 1, 3)
+            return slide_displaced(window, x, kernel, offsets, self.precision)
+
+        return Partial(convolve, kernel, offset_kernel, offsets)

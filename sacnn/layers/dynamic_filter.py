@@ -3,6 +3,7 @@
 import flax.linen as nn
 import jax
 from jax import lax
+from jax.tree_util import Partial
 
 from sacnn.graph import Graph
 from sacnn.graph.tables import PADDING
@@ -36,15 +37,18 @@ class DynamicFilterConv(Layer):
         steering = self._weights("steering", channels, self.kernels, fan_in=channels)
         steering_bias = self._param("steering_bias", nn.initializers.zeros, self.kernels)
 
-        def weigh(neighbours: jax.Array, own: jax.Array) -> jax.Array:
+        def weigh(
+            steering: jax.Array, bias: jax.Array, neighbours: jax.Array, own: jax.Array
+        ) -> jax.Array:
             # With the kernels on the major axis, the softmax fills whole vector registers.
             differences = lax.collapse(neighbours - own[:, :, None], 0, 3)
-            logits = self._dot(differences, steering).T + steering_bias[:, None]
+            logits = self._dot(differences, steering).T + bias[:, None]
             return jax.nn.softmax(logits, axis=0).reshape(-1, *neighbours.shape[:3])
 
-        def convolve(x: jax.Array, graph: Graph) -> jax.Array:
+        def convolve(kernel: jax.Array, weigh: Partial, x: jax.Array, graph: Graph) -> jax.Array:
             incoming = graph.tables.incoming
             y = aggregate_and_mix(graph.tables, x, weigh, kernel, self.precision)
             return to_mean(y, incoming, incoming.indices != PADDING)
 
-        return on_each_graph(convolve, x, graph, self._bias())
+        steer = Partial(weigh, steering, steering_bias)
+        return on_each_graph(Partial(convolve, kernel, steer), x, graph, self._bias())

@@ -1,11 +1,10 @@
 """The edge-conditioned convolution."""
 
-from collections.abc import Callable
-
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
 from flax.typing import Dtype
+from jax.tree_util import Partial
 
 from sacnn.errors import InputError
 from sacnn.layers.edge_labelled import EdgeLabelled
@@ -22,7 +21,7 @@ class EdgeConditionedConv(EdgeLabelled):
     """
 
     @nn.nowrap
-    def _weigher(self, mean: jax.Array, deviation: jax.Array) -> Callable[[jax.Array], jax.Array]:
+    def _weigher(self, mean: jax.Array, deviation: jax.Array) -> Partial:
         if self.kernels < 2:
             raise InputError("ecc needs 2 or more kernels (model.order), to have a hidden unit.")
 
@@ -37,8 +36,8 @@ class EdgeConditionedConv(EdgeLabelled):
         kernel = self._param("label_kernel", slopes, len(mean), self.kernels - 1)
         bias = self._param("label_bias", thresholds, self.kernels - 1)
 
-        def weigh(labels: jax.Array) -> jax.Array:
+        def weigh(kernel: jax.Array, bias: jax.Array, labels: jax.Array) -> jax.Array:
             hidden = nn.relu(self._dot(kernel.T, labels) + bias[:, None])
             return jnp.pad(hidden, ((0, 1), (0, 0)), constant_values=1)
 
-        return weigh
+        return Partial(weigh, kernel, bias)

@@ -1,17 +1,17 @@
 """What the convolutions that read a label on each edge share."""
 
-from collections.abc import Callable
-
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
 from jax import lax
+from jax.tree_util import Partial
 
 from sacnn.graph import Graph
 from sacnn.graph.tables import PADDING
 from sacnn.layers.layer import Layer, check_count
 from sacnn.layers.on_graph import check_graph, on_each_graph
 from sacnn.ops.aggregation import aggregate_and_mix, to_mean
+from sacnn.ops.devices import per_device, whole
 from sacnn.ops.narrow import convolve_narrow, is_narrow
 from sacnn.ops.neighbours import to_cells
 
@@ -39,10 +39,20 @@ class EdgeLabelled(Layer):
         kernel = self._weights("kernel", self.kernels, channels, self.features, fan_in=channels)
         root = self._weights("root", channels, self.features, fan_in=2 * channels)
         given = (graph.edges.senders != PADDING) & ~graph.edges.added
-        labels = _labels(graph, given)
-        weigh = self._weigher(*_spread(lax.collapse(labels, 0, -1), given.reshape(-1, 1)))
+        labels = _labels(given, graph)
+        weigh = self._weigher(
+            *_spread(lax.collapse(whole(labels), 0, -1), whole(given).reshape(-1, 1))
+        )
 
-        def convolve(x: jax.Array, graph: Graph, labels: jax.Array, given: jax.Array) -> jax.Array:
+        def convolve(
+            kernel: jax.Array,
+            root: jax.Array,
+            weigh: Partial,
+            x: jax.Array,
+            graph: Graph,
+            labels: jax.Array,
+            given: jax.Array,
+        ) -> jax.Array:
             incoming, given = graph.tables.incoming, to_cells(given, graph)
             weights = weigh(lax.collapse(to_cells(labels, graph), 0, 2).T)
             weights = weights.reshape(-1, *given.shape) * given[None]
@@ -53,10 +63,12 @@ class EdgeLabelled(Layer):
                 y = aggregate_and_mix(graph.tables, x, lambda *_: shared, kernel, self.precision)
             return to_mean(y, incoming, given) + self._dot(x, root)
 
-        return on_each_graph(convolve, x, graph, self._bias(), labels, given)
+        return on_each_graph(
+            Partial(convolve, kernel, root, weigh), x, graph, self._bias(), labels, given
+        )
 
     @nn.nowrap
-    def _weigher(self, mean: jax.Array, deviation: jax.Array) -> Callable[[jax.Array], jax.Array]:
+    def _weigher(self, mean: jax.Array, deviation: jax.Array) -> Partial:
         """Declares w, which maps labels [label size, edges] to weights [kernels, edges].
 
         Args:
@@ -65,12 +77,12 @@ class EdgeLabelled(Layer):
         raise NotImplementedError
 
 
-def _labels(graph: Graph, given: jax.Array) -> jax.Array:
+def _labels(given: jax.Array, graph: Graph) -> jax.Array:
     """[..., edges, label size]."""
     if graph.edges.features is not None:
         return graph.edges.features
     if given.ndim > 1:
-        return jax.vmap(_labels)(graph, given)
+        return per_device(Partial(jax.vmap(_labels)), given, graph)
     ends = jnp.stack([graph.edges.senders, graph.edges.receivers], 1)
     degrees = jnp.ones(len(graph.vertex_mask)).at[ends].add(given[:, None] / 2)
     return lax.rsqrt(degrees)[ends]

@@ -3,6 +3,7 @@
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
+from jax.tree_util import Partial
 
 from sacnn.graph import Graph
 from sacnn.layers.layer import Layer
@@ -27,7 +28,7 @@ class GCNConv(Layer):
         check_graph(x, graph)
         kernel = self._weights("kernel", x.shape[-1], self.features, fan_in=x.shape[-1])
 
-        def convolve(x: jax.Array, graph: Graph) -> jax.Array:
+        def convolve(kernel: jax.Array, x: jax.Array, graph: Graph) -> jax.Array:
             edges, adjacency = graph.edges, Shift.adjacency(graph)
             is_loop = (edges.senders == edges.receivers) & ~edges.added
             lacks_loop = (
@@ -45,4 +46,4 @@ class GCNConv(Layer):
                 return smooth(self._dot(x, kernel))
             return self._dot(smooth(x), kernel)
 
-        return on_each_graph(convolve, x, graph, self._bias())
+        return on_each_graph(Partial(convolve, kernel), x, graph, self._bias())

@@ -11,6 +11,7 @@ from flax.typing import Dtype, Initializer, PrecisionLike
 
 from sacnn.errors import InputError
 from sacnn.ops.dense import dense, dense_each
+from sacnn.ops.devices import broadcast_like
 from sacnn.ops.structures import wide
 
 MAX_ORDER = 512
@@ -73,4 +74,4 @@ def check_count(name: str, count: Any, most: int = MAX_ORDER) -> None:
 
 def add_bias(y: jax.Array, bias: jax.Array | None) -> jax.Array:
     """Adds in the bias's wide type, in which its gradient is then summed."""
-    return y if bias is None else (y + jnp.broadcast_to(bias, y.shape)).astype(y.dtype)
+    return y if bias is None else (y + broadcast_like(bias, y)).astype(y.dtype)

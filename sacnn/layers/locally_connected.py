@@ -3,6 +3,7 @@
 import flax.linen as nn
 import jax
 from jax import lax
+from jax.tree_util import Partial
 
 from sacnn.graph import Graph
 from sacnn.layers.layer import Layer
@@ -28,11 +29,11 @@ class LocallyConnected(Layer):
         fan_in = channels * max(edges / vertices, 1)
         kernel = self._weights("kernel", edges, channels, self.features, fan_in=fan_in)
 
-        def by_edge(x: jax.Array, graph: Graph) -> jax.Array:
+        def by_edge(kernel: jax.Array, x: jax.Array, graph: Graph) -> jax.Array:
             messages = self._dot(x.swapaxes(0, 1)[graph.edges.senders], kernel)
             return jax.ops.segment_sum(messages, graph.edges.receivers, vertices).swapaxes(0, 1)
 
-        def by_row(x: jax.Array, graph: Graph) -> jax.Array:
+        def by_row(kernel: jax.Array, x: jax.Array, graph: Graph) -> jax.Array:
             # Each row of the table is one product, of [examples, m × in] and [m × in, out].
             signals = x.transpose(1, 2, 0).reshape(1, vertices, -1)
             neighbours = gather_neighbours(graph.tables, signals)[0]
@@ -41,6 +42,8 @@ class LocallyConnected(Layer):
             y = to_vertices(lax.collapse(y, 1)[None], graph.tables.incoming)
             return y.reshape(vertices, len(x), self.features).swapaxes(0, 1)
 
-        # `by_edge` moves edges × examples × out values about, and `by_row` edges × in × out.
-        convolve = by_row if 2 * channels <= x.size // (vertices * channels) else by_edge
-        return on_each_graph(convolve, x, graph, self._bias())
+        def convolve(kernel: jax.Array, x: jax.Array, graph: Graph) -> jax.Array:
+            # `by_edge` moves edges × examples × out values about, and `by_row` edges × in × out.
+            return (by_row if 2 * channels <= len(x) else by_edge)(kernel, x, graph)
+
+        return on_each_graph(Partial(convolve, kernel), x, graph, self._bias())

@@ -9,9 +9,12 @@ import jax
 import jax.numpy as jnp
 from flax.typing import Dtype
 from jax import lax
+from jax.tree_util import Partial
 from jax.typing import ArrayLike
 
 from sacnn.graph.tables import PADDING
+from sacnn.layers.on_graph import over_examples
+from sacnn.ops.devices import broadcast_like
 from sacnn.ops.neighbours import fetcher
 from sacnn.ops.structures import wide
 
@@ -52,7 +55,7 @@ class MaskedBatchNorm(nn.Module):
         scale = self.param("scale", nn.initializers.ones, channels)
         bias = self.param("bias", nn.initializers.zeros, channels)
         mean, gain, bias = (
-            jnp.broadcast_to(values, x.shape)
+            broadcast_like(values, x)
             for values in (mean, scale * lax.rsqrt(variance + self.epsilon), bias)
         )
         return jnp.where(real, (x - mean) * gain + bias, 0).astype(dtype)
@@ -60,9 +63,11 @@ class MaskedBatchNorm(nn.Module):
 
 def graph_max_pool(x: jax.Array, clusters: jax.Array) -> jax.Array:
     """The maximum over each cluster of one level of a `Pyramid`; zero on padding vertices."""
-    if clusters.ndim > 2:
-        return jax.vmap(graph_max_pool)(x, clusters)
-    members = fetcher(lax.collapse(jnp.asarray(x)[None], 0, -2))(clusters)
+    return over_examples(Partial(_max_pool), clusters.ndim - 2, jnp.asarray(x), clusters)
+
+
+def _max_pool(x: jax.Array, clusters: jax.Array) -> jax.Array:
+    members = fetcher(lax.collapse(x[None], 0, -2))(clusters)
     real = (clusters != PADDING)[None, :, :, None]
     pooled = jnp.where(real.any(2), jnp.where(real, members, -jnp.inf).max(2), 0)
     return pooled.reshape(*x.shape[:-2], *pooled.shape[1:])

@@ -1,11 +1,10 @@
 """The mixture-model convolution."""
 
-from collections.abc import Callable
-
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
 from flax.typing import Dtype
+from jax.tree_util import Partial
 
 from sacnn.layers.edge_labelled import EdgeLabelled
 
@@ -22,7 +21,7 @@ class MoNetConv(EdgeLabelled):
     """
 
     @nn.nowrap
-    def _weigher(self, mean: jax.Array, deviation: jax.Array) -> Callable[[jax.Array], jax.Array]:
+    def _weigher(self, mean: jax.Array, deviation: jax.Array) -> Partial:
         def centres(key: jax.Array, shape: tuple[int, ...], dtype: Dtype) -> jax.Array:
             return (mean[None] + deviation[None] * jax.random.normal(key, shape)).astype(dtype)
 
@@ -33,8 +32,8 @@ class MoNetConv(EdgeLabelled):
         means = self._param("means", centres, self.kernels, len(mean))[..., None]
         deviations = self._param("deviations", widths, self.kernels, len(mean))[..., None]
 
-        def weigh(labels: jax.Array) -> jax.Array:
+        def weigh(means: jax.Array, deviations: jax.Array, labels: jax.Array) -> jax.Array:
             squares = jnp.square(labels[None] - means) / (deviations**2 + _LEAST_VARIANCE)
             return jnp.exp(-squares.sum(1) / 2)
 
-        return weigh
+        return Partial(weigh, means, deviations)

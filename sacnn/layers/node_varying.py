@@ -8,6 +8,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
+from jax.tree_util import Partial
 
 from sacnn.errors import InputError, choose
 from sacnn.graph import Graph
@@ -57,7 +58,7 @@ class NodeVaryingFilter(Layer):
         shape = self.taps, self._group_count(vertices), channels, self.features
         kernel = self._weights("kernel", *shape, fan_in=self._gains() * channels)
 
-        def convolve(x: jax.Array, graph: Graph) -> jax.Array:
+        def convolve(kernel: jax.Array, x: jax.Array, graph: Graph) -> jax.Array:
             shift = Shift.adjacency(graph)
             if self.shift == "adjacency":
                 shift = shift._replace(weights=shift.weights / _RADIUS.of(graph))
@@ -70,7 +71,7 @@ class NodeVaryingFilter(Layer):
             terms = recur(advance, x.swapaxes(0, 1), self.taps)
             return self._mix(terms, kernel, graph).swapaxes(0, 1)
 
-        return on_each_graph(convolve, x, graph, self._bias())
+        return on_each_graph(Partial(convolve, kernel), x, graph, self._bias())
 
     @nn.nowrap
     def prepare(self, graph: Graph) -> Graph:

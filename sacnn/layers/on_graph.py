@@ -1,15 +1,16 @@
 """What every convolution on a graph does before and after its own work."""
 
-from collections.abc import Callable
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 from jax import lax
+from jax.tree_util import Partial
 
 from sacnn.errors import InputError
 from sacnn.graph import Graph
 from sacnn.layers.layer import add_bias
+from sacnn.ops.devices import per_device
 
 
 def check_graph(x: jax.Array, graph: Graph, one_graph_for: str = "") -> None:
@@ -29,20 +30,45 @@ def check_graph(x: jax.Array, graph: Graph, one_graph_for: str = "") -> None:
 
 
 def on_each_graph(
-    convolve: Callable[..., jax.Array], x: jax.Array, graph: Graph, bias: Any, *others: Any
+    convolve: Partial, x: jax.Array, graph: Graph, bias: Any, *others: Any
 ) -> jax.Array:
     """Applies a convolution and its bias. Padding vertices are ignored, and come out as zero.
 
     Args:
-      convolve: (x [examples, vertices, in], one graph, *others) -> [examples, vertices, out].
+      convolve: (x [examples, vertices, in], one graph, *others) -> [examples, vertices, out],
+        with its parameters bound as `per_device` asks.
       others: arrays that, like the graph, have a leading axis for each of a stack's.
     """
 
-    def on_graph(x: jax.Array, graph: Graph, *others: Any) -> jax.Array:
+    def on_graph(
+        convolve: Partial, bias: Any, x: jax.Array, graph: Graph, *others: Any
+    ) -> jax.Array:
         real = graph.vertex_mask[None, :, None]
         y = convolve(jnp.where(real, lax.collapse(x[None], 0, -2), 0), graph, *others)
         return jnp.where(real, add_bias(y, bias), 0).reshape(*x.shape[:-1], y.shape[-1])
 
-    for _ in graph.vertex_mask.shape[:-1]:
-        on_graph = jax.vmap(on_graph)
-    return on_graph(x, graph, *others)
+    bound = Partial(on_graph, convolve, bias)
+    return over_examples(bound, graph.vertex_mask.ndim - 1, x, graph, *others)
+
+
+def over_examples(function: Partial, stack_axes: int, x: jax.Array, *of_graph: Any) -> jax.Array:
+    """Applies a function of (x [..., vertices, in], *one graph's arrays), device by device.
+
+    Args:
+      stack_axes: how many leading axes x shares with `of_graph`; 0 for one graph.
+    """
+
+    def on_stack(function: Partial, *arrays: Any) -> jax.Array:
+        mapped: Any = function
+        for _ in range(stack_axes):
+            mapped = jax.vmap(mapped)
+        return mapped(*arrays)
+
+    def on_shared(function: Partial, of_graph: tuple, x: jax.Array) -> jax.Array:
+        return function(x, *of_graph)
+
+    if stack_axes:
+        return per_device(Partial(on_stack, function), x, *of_graph)
+    if x.ndim == 2:  # One example, whose first axis is the vertices.
+        return function(x, *of_graph)
+    return per_device(Partial(on_shared, function, of_graph), x)

@@ -9,10 +9,12 @@ import jax.numpy as jnp
 import numpy as np
 from flax.typing import PaddingLike
 from jax import lax
+from jax.tree_util import Partial
 
 from sacnn.errors import InputError
 from sacnn.graph.window import Axis, Window
 from sacnn.layers.layer import Layer, add_bias
+from sacnn.ops.devices import per_device
 
 _PAD_MODES = {"CIRCULAR": "wrap", "REFLECT": "reflect"}
 
@@ -40,13 +42,17 @@ class GridLayer(Layer):
                 f"axis; got shape {inputs.shape}."
             )
         x, window = self._place_window(lax.collapse(inputs[None], 0, -rank - 1), kernel)
-        y = self._convolve(x, window)
+        y = per_device(self._convolver(x, window), x)
         y = y.reshape(*inputs.shape[: -rank - 1], *window.output_shape, self.features)
         return add_bias(y, self._bias())
 
     @nn.nowrap
-    def _convolve(self, x: jax.Array, window: Window) -> jax.Array:
-        """x [examples, *grid, in] -> [examples, ..., features], without the bias."""
+    def _convolver(self, x: jax.Array, window: Window) -> Partial:
+        """Declares the parameters, other than the bias, for inputs like x [examples, *grid, in].
+
+        Returns:
+          The function from some such examples to [examples, ..., features], for `per_device`.
+        """
         raise NotImplementedError
 
     @nn.nowrap

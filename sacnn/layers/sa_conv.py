@@ -1,11 +1,13 @@
 """The structure-aware convolution on a regular grid."""
 
 import dataclasses
+from typing import Any
 
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
 from jax import lax
+from jax.tree_util import Partial
 
 from sacnn.graph import Window
 from sacnn.layers.on_grid import GridLayer
@@ -30,25 +32,31 @@ class SAConv(StructureAware, GridLayer):
     order: int | None = None
 
     @nn.nowrap
-    def _convolve(self, x: jax.Array, window: Window) -> jax.Array:
+    def _convolver(self, x: jax.Array, window: Window) -> Partial:
         filter_ = self._filter(window.taps if self.order is None else self.order, x.shape[-1])
         slots = jnp.asarray(window.taps, wide(x.dtype))
         anchors = self._anchors(jnp.arange(window.taps), slots)
         coefficients, metric = self._parameters(filter_, anchors, slots, degree=slots)
-        if metric is None:
-            return _convolve_folded(filter_, window, x, coefficients, anchors)
-        tables = window.neighbourhoods()
-        return convolve(
-            filter_,
-            tables,
-            lax.collapse(x, 1, -1),
-            lax.collapse(_centres(window, x), 1, -1),
-            coefficients,
-            metric,
-            jnp.broadcast_to(anchors, tables.incoming.indices.shape),
-            slots,
-            self.custom_vjp,
-        )
+
+        def on_grid(
+            coefficients: jax.Array, metric: Any, anchors: jax.Array, slots: jax.Array, x: jax.Array
+        ) -> jax.Array:
+            if metric is None:
+                return _convolve_folded(filter_, window, x, coefficients, anchors)
+            tables = window.neighbourhoods()
+            return convolve(
+                filter_,
+                tables,
+                lax.collapse(x, 1, -1),
+                lax.collapse(_centres(window, x), 1, -1),
+                coefficients,
+                metric,
+                jnp.broadcast_to(anchors, tables.incoming.indices.shape),
+                slots,
+                self.custom_vjp,
+            )
+
+        return Partial(on_grid, coefficients, metric, anchors, slots)
 
 
 def _centres(window: Window, x: jax.Array) -> jax.Array:

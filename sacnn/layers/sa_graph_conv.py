@@ -1,13 +1,17 @@
 """The structure-aware convolution on a graph."""
 
+from typing import Any
+
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
+from jax.tree_util import Partial
 
 from sacnn.graph import Graph
 from sacnn.layers.on_graph import check_graph, on_each_graph
 from sacnn.layers.structure_aware import StructureAware
 from sacnn.ops.convolution import convolve
+from sacnn.ops.devices import whole
 from sacnn.ops.narrow import convolve_narrow, is_narrow
 from sacnn.ops.neighbours import to_cells
 from sacnn.ops.structures import wide
@@ -47,7 +51,14 @@ class SAGraphConv(StructureAware):
             filter_, _typical(anchors, graph), slots.max(), degree
         )
 
-        def on_graph(x: jax.Array, graph: Graph, anchors: jax.Array, slots: jax.Array) -> jax.Array:
+        def on_graph(
+            coefficients: jax.Array,
+            metric: Any,
+            x: jax.Array,
+            graph: Graph,
+            anchors: jax.Array,
+            slots: jax.Array,
+        ) -> jax.Array:
             cells = to_cells(anchors, graph)
             if metric is None and is_narrow(x):
                 weights = filter_.expand(cells)
@@ -57,12 +68,13 @@ class SAGraphConv(StructureAware):
             arrays = x, x, coefficients, metric, cells, slots
             return convolve(filter_, graph.tables, *arrays, self.custom_vjp)
 
-        return on_each_graph(on_graph, x, graph, self._bias(), anchors, slots)
+        bound = Partial(on_graph, coefficients, metric)
+        return on_each_graph(bound, x, graph, self._bias(), anchors, slots)
 
 
 def _typical(anchors: jax.Array, graph: Graph) -> jax.Array:
     """The anchors of a fixed sample of the real edges."""
     if anchors.size == 0:
         return jnp.zeros(1)
-    real = (graph.edges.senders >= 0).ravel()
+    anchors, real = whole(anchors), whole(graph.edges.senders >= 0).ravel()
     return jax.random.choice(jax.random.key(0), anchors.ravel(), (_TYPICAL_EDGES,), p=real * 1.0)

@@ -2,6 +2,7 @@
 
 import flax.linen as nn
 import jax
+from jax.tree_util import Partial
 
 from sacnn.graph import Window
 from sacnn.layers.on_grid import GridLayer
@@ -18,8 +19,12 @@ class SeparableConv(GridLayer):
     """
 
     @nn.nowrap
-    def _convolve(self, x: jax.Array, window: Window) -> jax.Array:
+    def _convolver(self, x: jax.Array, window: Window) -> Partial:
         channels = x.shape[-1]
         depthwise = self._weights("depthwise", *window.kernel_size, channels, fan_in=window.taps)
         pointwise = self._weights("pointwise", channels, self.features, fan_in=channels)
-        return self._dot(slide_depthwise(window, x, depthwise.reshape(-1, channels)), pointwise)
+
+        def convolve(depthwise: jax.Array, pointwise: jax.Array, x: jax.Array) -> jax.Array:
+            return self._dot(slide_depthwise(window, x, depthwise), pointwise)
+
+        return Partial(convolve, depthwise.reshape(-1, channels), pointwise)

@@ -5,6 +5,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
+from jax.tree_util import Partial
 
 from sacnn.graph import Graph
 from sacnn.graph.cache import Derived
@@ -43,13 +44,15 @@ class SpectralConv(Layer):
         splines = jnp.asarray(_splines(basis.shape[1], self.order), kernel.dtype)
         multipliers = self._dot(splines, lax.collapse(kernel, 1)).reshape(-1, *kernel.shape[1:])
 
-        def convolve(x: jax.Array, graph: Graph) -> jax.Array:
+        def convolve(
+            basis: jax.Array, multipliers: jax.Array, x: jax.Array, graph: Graph
+        ) -> jax.Array:
             spectrum = self._dot(basis.T, lax.collapse(x.swapaxes(0, 1), 1))
             spectrum = self._dot(spectrum.reshape(-1, len(x), channels), multipliers)
             y = self._dot(basis, lax.collapse(spectrum, 1))
             return y.reshape(-1, len(x), self.features).swapaxes(0, 1)
 
-        return on_each_graph(convolve, x, graph, self._bias())
+        return on_each_graph(Partial(convolve, basis, multipliers), x, graph, self._bias())
 
     @nn.nowrap
     def prepare(self, graph: Graph) -> Graph:
