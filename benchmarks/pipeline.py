@@ -26,9 +26,8 @@ from sacnn.data.formats.tables import is_table
 from sacnn.data.graphs import make_pyramid, shared_graph
 from sacnn.models import make_model
 from sacnn.train.allocator import keep_freed_memory
-from sacnn.train.checkpoints import Checkpoints
-from sacnn.train.loop import Trainer
 from sacnn.train.sizing import settle
+from sacnn.train.trainer import Trainer
 
 CONFIG = flags.DEFINE_string("config", "", "The config to time.")
 PATH = flags.DEFINE_string("path", "", "Its data.")
@@ -83,8 +82,7 @@ def time_config(scratch: Path) -> str:
         pyramid = make_pyramid(dataset.graph, model)
 
     trainer = Trainer(config, dataset, pyramid)
-    with Checkpoints(scratch / "run") as checkpoints:
-        trainer.start(checkpoints)
+    trainer.start()
     step = trainer.compile_step()
     jax.block_until_ready(list(trainer.take_steps(step, 2)))
     with timed(seconds, "epoch"):

@@ -1,6 +1,5 @@
 """The command line. It loads JAX only once the flags and the config are known to be good."""
 
-import hashlib
 import io
 import json
 import re
@@ -12,16 +11,18 @@ from typing import Any
 
 from absl import flags
 
-from sacnn.config import DEFAULTS, Settings, bundled_configs, flatten, load_config
-from sacnn.errors import DivergenceError, InputError, choose, local_path
+from sacnn.config import DEFAULTS, Settings, bundled, fingerprint, flatten, load_config
+from sacnn.errors import DivergenceError, IncompleteError, InputError, choose, local_path
 from sacnn.train import allocator
 
 _USAGE = """\
-Trains and tests a structure-aware convolutional network, or uses a trained one.
+Trains and tests a structure-aware convolutional network, uses a trained one, or runs a sweep.
 
 usage: {program} --config=CONFIG[:PRESETS] [--workdir=DIR] [--config.KEY=VALUE ...]
        {program} --mode=eval --workdir=DIR [--input=PATH] [--config=CONFIG]
        {program} --mode=predict --workdir=DIR --input=PATH [--output=FILE.csv] [--config=CONFIG]
+       {program} --experiment=EXPERIMENT[:PRESETS] [--workdir=DIR] [--data_root=DIR]
+                 [--set=KEY=VALUE ...] [--dry_run | --mode=report]
 
   --config      a config file, or one of {configs}.
                 Presets, such as quick and paper, follow a colon and combine with commas.
@@ -34,25 +35,19 @@ usage: {program} --config=CONFIG[:PRESETS] [--workdir=DIR] [--config.KEY=VALUE .
   --output      where to write the predictions; by default they are printed.
   --flagfile    reads more flags from a file, one a line.
 
+  --experiment  an experiment file, or one of {experiments}.
+                It trains the trials that --workdir lacks, by default runs/experiments, and
+                draws a report. --dry_run lists them; --mode=report draws what has finished.
+  --data_root   a folder that holds a folder for each data set. With it nothing is downloaded.
+  --set         overrides a key, or seeds, in every trial.
+  --workers     how many trials run at once here; by default one for each device.
+  --scheduler   the address of a Dask scheduler to run them on instead.
+
+  --coordinator trains one run on several hosts: HOST:PORT, with --processes=COUNT and
+                --process=INDEX; or auto, under Slurm or MPI or on a TPU pod.
+
 keys: {keys}
 """
-
-
-# A new key goes here, so that after an upgrade a command still finds its default folder.
-_NAMING_ONLY_IF_SET = (
-    "data.clusters",
-    "data.vocabulary",
-    "data.noise",
-    "augment.zoom",
-    "augment.colour",
-    "model.network",
-    "model.layers",
-    "model.eigenvectors",
-    "model.groups",
-    "model.shift",
-    "train.consistency",
-    "train.thresholds",
-)
 
 
 def main(argv: Sequence[str] | None = None) -> None:
@@ -62,7 +57,7 @@ def main(argv: Sequence[str] | None = None) -> None:
             stream.reconfigure(errors="backslashreplace")
     try:
         _run(list(sys.argv if argv is None else argv))
-    except (InputError, DivergenceError, flags.Error, OSError) as error:
+    except (InputError, DivergenceError, IncompleteError, flags.Error, OSError) as error:
         sys.exit(f"Error: {error}")
     except KeyboardInterrupt:
         print("Interrupted. The same command resumes from the last checkpoint.", file=sys.stderr)
@@ -72,27 +67,75 @@ def main(argv: Sequence[str] | None = None) -> None:
 def _run(argv: list[str]) -> None:
     options, overrides = _parse(argv)
     if options.help:
-        names, keys = ", ".join(bundled_configs()), ", ".join(DEFAULTS)
-        names = textwrap.fill(names, 55).replace("\n", "\n" + " " * 16)
-        keys = textwrap.fill(keys, 90, subsequent_indent="  ")
-        print(_USAGE.format(program=Path(argv[0]).name, configs=names, keys=keys), end="")
+        print(_usage(Path(argv[0]).name), end="")
         return
-    run, takes = choose("--mode", options.mode, _MODES)
-    for flag in ("config", "input", "output"):
-        if options[flag].value and flag not in takes:
-            raise InputError(f"--mode={options.mode} takes no --{flag}. --help shows each mode.")
+    modes = _EXPERIMENT_MODES if options.experiment else _MODES
+    if options.mode == "report" and not options.experiment:
+        raise InputError("--mode=report needs --experiment.")
+    run, takes = choose("--mode", options.mode, modes)
+    for flag in sorted({*options} - {"mode", "workdir"}):
+        if options[flag].value not in ("", options[flag].default) and flag not in takes:
+            subject = "--experiment " * bool(options.experiment) + f"--mode={options.mode}"
+            raise InputError(f"{subject} takes no --{flag}. --help shows each mode.")
     allocator.keep_freed_memory()
     run(options, overrides)
+
+
+def _usage(program: str) -> str:
+    names = {
+        f"{kind}s": textwrap.fill(", ".join(bundled(kind)), 52).replace("\n", "\n" + " " * 16)
+        for kind in ("config", "experiment")
+    }
+    keys = textwrap.fill(", ".join(DEFAULTS), 90, subsequent_indent="  ")
+    return _USAGE.format(program=program, keys=keys, **names)
 
 
 def _train(options: flags.FlagValues, overrides: Settings) -> None:
     if not options.config:
         raise InputError("Give a config, as in --config=digits. --help lists the flags.")
     config = load_config(options.config, overrides)
+    _check_hosts(options.coordinator, options.processes, options.process)
 
+    from sacnn.train import hosts
     from sacnn.train.loop import train
 
+    if options.coordinator:
+        hosts.join(options.coordinator, options.processes, options.process)
     train(config, options.workdir or _default_workdir(options.config, flatten(config)))
+
+
+def _check_hosts(coordinator: str | None, processes: int | None, process: int | None) -> None:
+    if coordinator in (None, "auto"):
+        if (processes, process) != (None, None):
+            raise InputError("--processes and --process go with --coordinator=HOST:PORT.")
+    elif not re.fullmatch(r".+:\d+", coordinator or ""):
+        raise InputError(f"--coordinator must be HOST:PORT or auto; got {coordinator!r}.")
+    elif processes is None or process is None or not 0 <= process < processes:
+        raise InputError("--coordinator needs --processes=N, and --process from 0 to N - 1.")
+
+
+def _sweep(options: flags.FlagValues, overrides: Settings) -> None:
+    from sacnn.study.experiment import load_experiment
+    from sacnn.study.plan import Plan
+
+    if overrides:
+        raise InputError(f"An experiment takes overrides as --set={next(iter(overrides))}=VALUE.")
+    if lacking := [pair for pair in options.set if "=" not in pair]:
+        raise InputError(f"--set needs KEY=VALUE, as in --set=train.epochs=3; got {lacking[0]!r}.")
+    if options.workers and options.scheduler:
+        raise InputError("--workers is for this machine. A scheduler has its own workers.")
+    plan = Plan(load_experiment(options.experiment), dict(p.split("=", 1) for p in options.set))
+
+    from sacnn.study.run import Sweep
+
+    workdir = local_path("--workdir", options.workdir or "runs/experiments")
+    sweep = Sweep(plan, workdir, options.data_root and local_path("--data_root", options.data_root))
+    if options.mode == "report":
+        sweep.report()
+    elif options.dry_run:
+        sweep.dry_run()
+    else:
+        sweep.run(options.workers, options.scheduler)
 
 
 def _evaluate(options: flags.FlagValues, overrides: Settings) -> None:
@@ -125,9 +168,13 @@ def _load(options: flags.FlagValues, overrides: Settings) -> Any:
 
 
 _MODES = {
-    "train": (_train, ["config"]),
+    "train": (_train, ["config", "coordinator", "processes", "process"]),
     "eval": (_evaluate, ["config", "input"]),
     "predict": (_predict, ["config", "input", "output"]),
+}
+_EXPERIMENT_MODES = {
+    "train": (_sweep, ["experiment", "data_root", "set", "dry_run", "workers", "scheduler"]),
+    "report": (_sweep, ["experiment", "data_root", "set"]),
 }
 
 
@@ -135,8 +182,14 @@ def _parse(argv: list[str]) -> tuple[flags.FlagValues, Settings]:
     """The flags, and the overrides wherever they stand, in a flag file too."""
     options = flags.FlagValues()
     flags.DEFINE_string("mode", "train", "", flag_values=options)
-    for name in ("config", "workdir", "input", "output"):
+    for name in ("config", "experiment", "workdir", "input", "output", "data_root"):
         flags.DEFINE_string(name, None, "", flag_values=options)
+    for name in ("scheduler", "coordinator"):
+        flags.DEFINE_string(name, None, "", flag_values=options)
+    for name, least in {"workers": 1, "processes": 1, "process": 0}.items():
+        flags.DEFINE_integer(name, None, "", lower_bound=least, flag_values=options)
+    flags.DEFINE_multi_string("set", [], "", flag_values=options)
+    flags.DEFINE_bool("dry_run", False, "", flag_values=options)
     flags.DEFINE_bool("help", False, "", short_name="h", flag_values=options)
 
     overrides, others = {}, []
@@ -160,10 +213,4 @@ def _parse(argv: list[str]) -> tuple[flags.FlagValues, Settings]:
 
 def _default_workdir(spec: str, settings: Settings) -> Path:
     """The same config always gets the same folder, and any other config another."""
-    chosen = [
-        (key, value)
-        for key, value in sorted(settings.items())
-        if key not in _NAMING_ONLY_IF_SET or value != DEFAULTS[key]
-    ]
-    digest = hashlib.sha256(repr(chosen).encode()).hexdigest()
-    return Path("runs", f"{Path(spec.partition(':')[0]).stem}-{digest[:8]}")
+    return Path("runs", f"{Path(spec.partition(':')[0]).stem}-{fingerprint(settings)[:8]}")

@@ -2,6 +2,7 @@
 
 import ast
 import difflib
+import hashlib
 import inspect
 import math
 import os
@@ -15,7 +16,7 @@ from typing import Any
 
 from ml_collections import ConfigDict
 
-from sacnn.errors import InputError, choose, local_path
+from sacnn.errors import InputError, choose, describe, local_path
 
 Settings = Mapping[str, Any]
 """Values by dotted key, such as `{"train.epochs": 3}`."""
@@ -26,6 +27,7 @@ DEFAULTS: Settings = {
     "data.name": "",
     "data.path": "",
     "data.train_examples": 0,
+    "data.test_examples": 0,
     "data.validation_fraction": 0.1,
     "data.task": "",
     "data.clusters": 10,
@@ -36,6 +38,7 @@ DEFAULTS: Settings = {
     "data.neighbours": 8,
     "data.directed": False,
     "data.image_size": 32,
+    "data.shrink": 1,
     "data.text": "",
     "data.words": 10_000,
     "data.vocabulary": "common",
@@ -75,6 +78,7 @@ DEFAULTS: Settings = {
     "model.hidden": 0,
     "model.dropout": 0.0,
     "model.init": "scaled",
+    "model.init_range": 0.1,
     "model.dtype": "float32",
     "train.epochs": 100,
     "train.steps": (1500, 15_000),
@@ -86,7 +90,28 @@ DEFAULTS: Settings = {
     "train.label_smoothing": 0.1,
     "train.consistency": 2.0,
     "train.thresholds": "released",
+    "train.start_from": "",
 }
+
+# A new key goes here, so that after an upgrade a command still finds the folders that it named.
+_NAMING_ONLY_IF_SET = (
+    "data.test_examples",
+    "data.clusters",
+    "data.shrink",
+    "data.vocabulary",
+    "data.noise",
+    "augment.zoom",
+    "augment.colour",
+    "model.network",
+    "model.layers",
+    "model.eigenvectors",
+    "model.groups",
+    "model.shift",
+    "model.init_range",
+    "train.consistency",
+    "train.thresholds",
+    "train.start_from",
+)
 
 # These may be `auto`, which a config holds as `None`: their values then follow from the data.
 AUTOMATIC: Mapping[str, type] = {
@@ -165,7 +190,9 @@ def _between(low: int, high: int) -> _Limit:
 _LIMITS: dict[str, _Limit] = {
     "seed": _NOT_NEGATIVE,
     "data.image_size": _between(1, 2048),
+    "data.shrink": _between(1, 64),
     "data.train_examples": _NOT_NEGATIVE,
+    "data.test_examples": _NOT_NEGATIVE,
     "data.validation_fraction": _FRACTION,
     "augment.shift": _NOT_NEGATIVE,
     "augment.cutout": _NOT_NEGATIVE,
@@ -183,6 +210,7 @@ _LIMITS: dict[str, _Limit] = {
     "model.pairings": _between(1, 8),
     "model.hidden": _between(0, 2**16),
     "model.dropout": _FRACTION,
+    "model.init_range": _POSITIVE,
     "train.steps": (
         lambda steps: len(steps) == 2 and {*map(type, steps)} == {int} and 0 < steps[0] <= steps[1],
         "the fewest and the most steps, such as 1500,15000",
@@ -223,16 +251,21 @@ def make_config(settings: Settings, presets: str = "", **available: Settings) ->
       presets: the names after the colon, separated by commas.
       **available: each preset's settings. They apply in this order, however they were typed.
     """
+    chosen = choose_presets(presets, available)
+    config = from_settings(settings)
+    for preset in chosen.values():
+        update(config, preset)
+    return config
+
+
+def choose_presets(presets: str, available: Mapping[str, Settings]) -> dict[str, Settings]:
+    """Those that `presets` names, separated by commas, in the order of `available`."""
     chosen = [name.strip() for name in presets.split(",") if name.strip()]
     if chosen and not available:
-        raise InputError(f"This config has no presets; got {presets!r}.")
+        raise InputError(f"This file has no presets; got {presets!r}.")
     for name in chosen:
         choose("A preset", name, available)
-    config = from_settings(settings)
-    for name, preset in available.items():
-        if name in chosen:
-            update(config, preset)
-    return config
+    return {name: preset for name, preset in available.items() if name in chosen}
 
 
 def from_settings(settings: Settings) -> ConfigDict:
@@ -258,6 +291,16 @@ def flatten(tree: Any) -> dict[str, Any]:
                 yield prefix + name, tuple(value) if isinstance(value, list) else value
 
     return dict(leaves(tree, ""))
+
+
+def fingerprint(settings: Settings) -> str:
+    """A SHA-256 that the same settings always get, and no others do."""
+    chosen = [
+        (key, value)
+        for key, value in sorted(settings.items())
+        if key not in _NAMING_ONLY_IF_SET or value != DEFAULTS[key]
+    ]
+    return hashlib.sha256(repr(chosen).encode()).hexdigest()
 
 
 def update(config: ConfigDict, settings: Settings) -> None:
@@ -326,31 +369,41 @@ def _suggest(key: str, keys: Settings, listing: bool = True) -> str:
     return f"Did you mean {close[0]!r}?" if close else f"The keys are {', '.join(keys)}." * listing
 
 
-def bundled_configs() -> dict[str, Path]:
-    """The configs that come with sacnn: inside the package in a wheel, beside it in a checkout."""
+def bundled(kind: str) -> dict[str, Path]:
+    """Each `config` or `experiment` of sacnn's: in the package in a wheel, beside it in a clone."""
     package = Path(__file__).parent
-    files = [*package.glob("configs/*.py")] or [*package.parent.glob("configs/*.py")]
+    files = [*package.glob(f"{kind}s/*.py")] or [*package.parent.glob(f"{kind}s/*.py")]
     return {file.stem: file for file in sorted(files)}
+
+
+def find_file(kind: str, source: str) -> Path:
+    """The file of the `config` or `experiment` with this name or path."""
+    known = bundled(kind)
+    path = known.get(source, local_path(f"--{kind}", source))
+    if path.suffix != ".py" or not path.is_file():
+        raise InputError(
+            f"There is no {kind} file {source!r}. Give a .py file, or one of {', '.join(known)}."
+        )
+    return path
 
 
 def load_config(spec: str, overrides: Settings | None = None) -> ConfigDict:
     """Loads `path/to/file.py:presets` or `name:presets`, and applies the overrides."""
     source, _, presets = spec.partition(":")
-    bundled = bundled_configs()
-    path = bundled.get(source, local_path("--config", source))
-    if path.suffix != ".py" or not path.is_file():
-        raise InputError(
-            f"There is no config file {source!r}. Give a .py file, or one of {', '.join(bundled)}."
-        )
+    made = run_file(find_file("config", source), presets)
+    if "panels" in made:
+        raise InputError(f"{source} is an experiment. Give it with --experiment.")
     # Rebuilding it checks any value that the file set by assignment.
-    config = from_settings(flatten(_run_config_file(path, presets)))
+    config = from_settings(flatten(made))
     update(config, overrides or {})
     return config
 
 
-def _run_config_file(path: Path, presets: str) -> ConfigDict:
+def run_file(path: Path, presets: str) -> ConfigDict:
+    """What the `get_config` of a config or an experiment file gives."""
     folder = str(path.absolute().parent)
-    if folder not in sys.path and path not in bundled_configs().values():
+    is_bundled = path.absolute() in [*bundled("config").values(), *bundled("experiment").values()]
+    if folder not in sys.path and not is_bundled:
         sys.path.append(folder)  # Its functions may import the files beside it, now or later.
     try:
         get_config = runpy.run_path(str(path)).get("get_config", lambda: None)
@@ -363,9 +416,7 @@ def _run_config_file(path: Path, presets: str) -> ConfigDict:
             f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == str(path)
         ]
         where = f"{path}, line {lines[-1]}" if lines else path
-        raise InputError(
-            f"{where}: {type(error).__name__}: {' '.join(str(error).split())}"
-        ) from error
+        raise InputError(f"{where}: {describe(error)}") from error
     if not isinstance(config, ConfigDict):
         raise InputError(f"{path} must define get_config(presets), which returns a config.")
     return config

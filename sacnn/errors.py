@@ -20,6 +20,16 @@ class DivergenceError(ArithmeticError):
     """Training has produced a value that is not finite."""
 
 
+class IncompleteError(RuntimeError):
+    """A sweep has ended and drawn its report, but some trials failed or had no data."""
+
+
+def describe(error: BaseException) -> str:
+    """One line. An error that is not ours also gets its type."""
+    is_ours = isinstance(error, InputError | DivergenceError)
+    return " ".join((f"{type(error).__name__}: " * (not is_ours) + str(error)).split())
+
+
 def choose(option: str, name: str, choices: Mapping[str, T]) -> T:
     """Returns `choices[name]`, or says what `option` can be."""
     if name not in choices:

@@ -90,6 +90,11 @@ def dataset(name: str) -> Callable[[T], T]:
     return _adder("data.name", name, listing)
 
 
+def names_own_parts(settings: Mapping[str, Any]) -> bool:
+    """Whether these settings choose anything that is not built in."""
+    return any(settings[key] not in names for key, names in _BUILT_IN.items())
+
+
 def _adder(key: str, name: str, make_entry: Callable[[Any], Any]) -> Callable[[T], T]:
     if not isinstance(name, str) or not name:
         raise InputError(f'A new {key} needs a name, as in @register.basis("mine").')

@@ -4,16 +4,16 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from sacnn.config import DEFAULTS, PAPER, bundled_configs, flatten, load_config
+from sacnn.config import DEFAULTS, PAPER, bundled, flatten, load_config
 from sacnn.errors import InputError
 
 
 @pytest.mark.parametrize(
-    "name", sorted(bundled_configs().keys() - {"custom", "source_localization", "news20_nvgf"})
+    "name", sorted(bundled("config").keys() - {"custom", "source_localization", "news20_nvgf"})
 )
 def test_presets_combine_in_either_order_and_quick_keeps_the_papers_method(name):
     both = flatten(load_config(f"{name}:paper,quick"))
-    assert both == flatten(load_config(f"{bundled_configs()[name]}:quick,paper"))
+    assert both == flatten(load_config(f"{bundled('config')[name]}:quick,paper"))
     # DAC cannot do without augmentation.
     stated = {
         k: v for k, v in PAPER.items() if both["data.task"] != "clustering" or "augment" not in k

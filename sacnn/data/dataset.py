@@ -13,7 +13,7 @@ from sacnn.data.clustering import split_for_clustering
 from sacnn.data.examples import Source, Split
 from sacnn.data.graphs import SharedGraph, shared_graph
 from sacnn.data.kinds import ENCODERS, Encoder
-from sacnn.data.splits import make_splits
+from sacnn.data.splits import make_splits, scored_sample
 from sacnn.data.targets import Targets, find_classes, to_numbers
 from sacnn.errors import InputError
 from sacnn.models import Domain, Problem
@@ -91,17 +91,26 @@ class Dataset:
 
 def load_dataset(config: ConfigDict, seed: int) -> Dataset:
     """Reads, splits and encodes the data that `config`, the `data` group, asks for."""
+    check_data_options(config)
+    return make_dataset(read_source(config, seed), config, seed)
+
+
+def check_data_options(config: ConfigDict) -> None:
+    """Finds what is wrong with the `data` group before anything is read."""
     if config.clusters != DEFAULTS["data.clusters"] and config.task != "clustering":
         raise InputError(
             "data.clusters is for clustering, as in --config=custom:images,clustering."
         )
-    return make_dataset(read_source(config, seed), config, seed)
+    if config.test_examples and config.task == "clustering":
+        raise InputError("Clustering assigns every image, so data.test_examples must be 0.")
 
 
 def make_dataset(source: Source, config: ConfigDict, seed: int) -> Dataset:
     divide = split_for_clustering if config.task == "clustering" else _split_with_targets
     targets, train, *held_out = divide(source, config, seed)
     encoder = source.fit(train, config)
+    if config.shrink > 1 and encoder.kind != "images":
+        raise InputError(f"data.shrink is for images; this data is {encoder.kind}.")
     rows = train._replace(inputs=encoder.encode(train.inputs))
     mean, deviation = scaling.moments(rows.inputs, 2 if encoder.per_vertex else 1)
     graph = shared_graph(source, encoder, rows, config)
@@ -151,4 +160,5 @@ def split_source(
     }
     source = dataclasses.replace(source, splits=splits)
     fraction, sample = config.validation_fraction, config.train_examples
-    return make_splits(source, bool(class_names), fraction, sample, seed)
+    train, validation, test = make_splits(source, bool(class_names), fraction, sample, seed)
+    return train, validation, scored_sample(test, config.test_examples, bool(class_names))

@@ -44,10 +44,8 @@ def unit(deviation: Any) -> np.ndarray:
 
 def standardise(inputs: Any, mean: Any, deviation: Any) -> Any:
     """Float32 with the training data's mean taken as 0 and deviation as 1. NaN becomes 0."""
-    mean, deviation = (
-        np.array(values, np.float32, ndmin=inputs.ndim) for values in (mean, unit(deviation))
-    )
-    standard = (jnp.asarray(inputs, jnp.float32) - mean) / deviation
+    mean, deviation = (jnp.array(v, jnp.float32, ndmin=inputs.ndim) for v in (mean, deviation))
+    standard = (jnp.asarray(inputs, jnp.float32) - mean) / jnp.where(deviation > 0, deviation, 1)
     return jnp.where(jnp.isnan(standard), 0, standard)
 
 

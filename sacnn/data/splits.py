@@ -32,14 +32,24 @@ def make_splits(
         train, test = hold_out(train, TEST_FRACTION)
     if validation is None:
         train, validation = hold_out(train, validation_fraction)
-    if 0 < train_examples < train.size:
-        train = train.take(np.sort(_shuffle(train, stratify, seed)[:train_examples]))
+    train = _sample(train, train_examples, stratify, seed)
     if train.size < 2 or not test.size:
         raise InputError(
             f"Too few examples: {train.size} to train on, after holding out "
             f"{validation.size} for validation and {test.size} for the test."
         )
     return train, validation, test
+
+
+def scored_sample(test: Split, count: int, stratify: bool) -> Split:
+    """At most `count` test examples, the same for every run; or with 0, all of them."""
+    return _sample(test, count, stratify, _HOLD_OUT_SEED)
+
+
+def _sample(split: Split, count: int, stratify: bool, seed: int) -> Split:
+    if not 0 < count < split.size:
+        return split
+    return split.take(np.sort(_shuffle(split, stratify, seed)[:count]))
 
 
 def _held_out(split: Split, count: int, stratify: bool) -> np.ndarray:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from ml_collections import ConfigDict, FrozenConfigDict
 
+from sacnn.config import DEFAULTS
 from sacnn.errors import InputError, choose
 from sacnn.layers.node_varying import SHIFTS
 from sacnn.models.convnet import ConvNet
@@ -53,6 +54,8 @@ def check_options(config: ConfigDict) -> None:
         choose(f"model.{key}", config[key], choices)  # type: ignore[arg-type]
     choose("model.readout", config.readout or "mean", dict.fromkeys(Network.readouts))
     initialisers(config)
+    if config.init != "paper" and config.init_range != DEFAULTS["model.init_range"]:
+        raise InputError("model.init_range needs model.init=paper.")
     if config.network == "layered":
         parse_layers(config.layers)
         if config.conv != "sac":

@@ -79,14 +79,13 @@ class Method:
         )
 
 
-def _paper_init(key: jax.Array, shape: tuple[int, ...], dtype: Any = jnp.float32) -> jax.Array:
-    return jax.random.uniform(key, shape, dtype, -0.1, 0.1)
-
-
 def initialisers(config: ConfigDict, *names: str) -> dict[str, Any]:
     """The named initialiser options of a layer; none where its own defaults are wanted."""
-    choices = {"scaled": {}, "paper": dict.fromkeys(names, _paper_init)}
-    return choose("model.init", config.init, choices)
+
+    def uniform(key: jax.Array, shape: tuple[int, ...], dtype: Any = jnp.float32) -> jax.Array:
+        return jax.random.uniform(key, shape, dtype, -config.init_range, config.init_range)
+
+    return choose("model.init", config.init, {"scaled": {}, "paper": dict.fromkeys(names, uniform)})
 
 
 def _from_keys(**keys: str) -> Callable[[ConfigDict], dict[str, Any]]:

@@ -71,6 +71,10 @@ class LayeredNetwork(Network):
                 raise InputError(f"model.network=layered needs model.{key}=false.")
 
     @nn.nowrap
+    def knows_vertices(self, layer: str) -> bool:
+        return not layer.startswith("gc_")
+
+    @nn.nowrap
     def poolings(self) -> int:
         return 0
 

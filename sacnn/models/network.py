@@ -61,6 +61,15 @@ class Network(nn.Module):
         return self.convolution.description
 
     @nn.nowrap
+    def knows_vertices(self, layer: str) -> bool:
+        """Whether this layer's parameters mean nothing on other vertices, even as many."""
+        if layer.startswith("conv_"):
+            return self.config.conv in ("lcn", "nvgf")
+        is_on_top = layer in ("hidden", "norm_hidden", "head")
+        is_on_top |= layer == "norm_head" and self.problem.domain is Domain.GRID
+        return layer == "vertex_bias" or (is_on_top and self.config.readout == "dense")
+
+    @nn.nowrap
     def poolings(self) -> int:
         """How many coarser graphs its pyramid needs."""
         return len(self.config.stages) - 1

@@ -7,33 +7,37 @@ import jax
 import numpy as np
 
 from sacnn.data import Split
+from sacnn.train.placement import Placement
 
 
 class Batches:
     """Each epoch visits the examples in a new order, and leaves out the odd few at its end.
 
-    Data that fits is kept on the device in its own type, and is shuffled and gathered there.
+    Data that fits is kept on each device in its own type, and is gathered there.
     Otherwise the same batches are gathered on the host, as they are for sparse inputs and for
     windows on a series, which are much smaller there.
     """
 
-    def __init__(self, split: Split, batch_size: int, key: jax.Array) -> None:
-        self.size = min(batch_size, split.size)
+    def __init__(self, split: Split, size: int, key: jax.Array, placement: Placement) -> None:
+        self.size = size
         self.steps_per_epoch = split.size // self.size
         is_plain = isinstance(split.inputs, np.ndarray) and split.inputs.flags.c_contiguous
         self.on_device = is_plain and fits_on_device(sum(a.nbytes for a in jax.tree.leaves(split)))
-        self._split = jax.device_put(split) if self.on_device else split
-        self._key = key
+        self._split = placement.copy(split) if self.on_device else split
+        self._take_on_device = jax.jit(_take, out_shardings=placement.divided)
+        self._key, self._placement = key, placement
         self._epoch = -1
         self._order: Any = None
 
     def __getitem__(self, step: int) -> Split:
         epoch, position = divmod(step, self.steps_per_epoch)
         if epoch != self._epoch:
-            order = _shuffle(self._key, epoch, self._split.size, self.size)
-            self._epoch, self._order = epoch, order if self.on_device else np.asarray(order)
-        take = _take_on_device if self.on_device else _take
-        return take(self._split, self._order, position)
+            order = np.asarray(_shuffle(self._key, epoch, self._split.size, self.size))
+            self._epoch = epoch
+            self._order = self._placement.copy(order) if self.on_device else order
+        if self.on_device:
+            return self._take_on_device(self._split, self._order, position)
+        return self._placement.divide(_take(self._split, self._order, position))
 
 
 def fits_on_device(size: int) -> bool:
@@ -50,6 +54,3 @@ def _shuffle(key: jax.Array, epoch: int, examples: int, batch_size: int) -> jax.
 
 def _take(split: Split, order: Any, position: int) -> Split:
     return split.batch(order[position])
-
-
-_take_on_device = jax.jit(_take)

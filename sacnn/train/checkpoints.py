@@ -11,6 +11,7 @@ import numpy as np
 import orbax.checkpoint as ocp
 
 from sacnn.errors import InputError
+from sacnn.train.folder import RunFolder
 from sacnn.train.step import State
 
 
@@ -45,12 +46,18 @@ class Checkpoints(contextlib.AbstractContextManager):
         self._logger = logging.getLogger("absl")
         self._level = self._logger.level
         self._logger.setLevel(logging.ERROR)
+        # Orbax would otherwise wait for the other hosts, which never come here.
+        host = jax.process_index()
+        alone = ocp.options.MultiprocessingOptions(primary_host=host, active_processes={host})
+        if not read_only:
+            folder.mkdir(parents=True, exist_ok=True)
         options = ocp.CheckpointManagerOptions(
             max_to_keep=None if read_only else 2,
             read_only=read_only,
-            create=not read_only,
+            create=False,
             cleanup_tmp_directories=not read_only,
             enable_async_checkpointing=False,
+            multiprocessing_options=alone,
         )
         self._manager = ocp.CheckpointManager(folder, options=options)
 
@@ -87,3 +94,13 @@ class Checkpoints(contextlib.AbstractContextManager):
                 f"Cannot read the checkpoint {self._folder / str(step)}. "
                 "Move it away to go back to the one before."
             ) from error
+
+
+def chosen_variables(folder: RunFolder) -> Any:
+    """The variables of a run's best epoch so far, on the host."""
+    if not folder.checkpoints.exists():
+        raise InputError(f"{folder.path} has no checkpoints folder, which holds the weights.")
+    with Checkpoints(folder.checkpoints, read_only=True) as checkpoints:
+        if checkpoints.latest_step is None or not checkpoints.restore_progress().chosen_epoch:
+            raise InputError(f"{folder.path} has no saved epoch yet. Train it further first.")
+        return checkpoints.restore("chosen")

@@ -13,18 +13,20 @@ from tqdm import tqdm
 
 from sacnn.data import Dataset
 from sacnn.models import Network
+from sacnn.train import hosts
 
 LONG_SECONDS = 600
 _STEPS_TO_TIME = 5
 
 
 def say(label: str, text: str) -> None:
-    tqdm.write(f"{label:<12}{text}")
-    sys.stdout.flush()
+    if hosts.is_writer():
+        tqdm.write(f"{label:<12}{text}")
+        sys.stdout.flush()
 
 
-def introduce(dataset: Dataset, path: str, model: Network, parameters: int, workdir: Path) -> None:
-    info, device = dataset.info, jax.local_devices()[0]
+def introduce(dataset: Dataset, path: str, model: Network, parameters: int) -> None:
+    info = dataset.info
     train, validation, test = (s.size for s in (dataset.train, dataset.validation, dataset.test))
     sizes = f"{train:,} train, {validation:,} validation, {test:,} test"
     if info.targets.clustering:
@@ -36,7 +38,26 @@ def introduce(dataset: Dataset, path: str, model: Network, parameters: int, work
         say("" if number else "Inferred", note)
     say("Model", f"{model.describe()}, {parameters:,} parameters")
     say("Layer", model.describe_layer())
-    say("Device", " ".join(dict.fromkeys([device.platform, device.device_kind])))
+
+
+def say_transfer(donor: str, transfer: dict[str, Any]) -> None:
+    layers = dict.fromkeys(name.partition("/")[0] for name in transfer["taken"])
+    say("Start", f"from {donor}")
+    say("", f"took {sum(transfer['taken'].values()):,} parameters: {', '.join(layers)}")
+    for reason in dict.fromkeys(transfer["fresh"].values()):
+        names = (name for name, why in transfer["fresh"].items() if why == reason)
+        say("", f"left fresh, as {reason}: {', '.join(names)}")
+
+
+def say_place(devices: int, batch_size: int, workdir: Path) -> None:
+    device, processes = jax.local_devices()[0], jax.process_count()
+    kind = " ".join(dict.fromkeys([device.platform, device.device_kind]))
+    say(
+        "Device",
+        f"{devices} × " * (devices > 1) + kind + f" in {processes} processes" * (processes > 1),
+    )
+    if devices < (count := jax.device_count()):
+        say("Note", f"A batch of {batch_size} does not divide between all {count} devices.")
     say("Run folder", str(workdir))
 
 
@@ -69,7 +90,12 @@ class ProgressBar(contextlib.AbstractContextManager):
         # In a log file every redrawing stays, so there it is rare.
         interval = 0.2 if sys.stderr.isatty() else 30
         self._bar = tqdm(
-            initial=step, total=steps, unit="step", smoothing=0.02, mininterval=interval
+            initial=step,
+            total=steps,
+            unit="step",
+            smoothing=0.02,
+            mininterval=interval,
+            disable=not hosts.is_writer(),
         )
         self._times: list[float] = []
 
@@ -79,7 +105,7 @@ class ProgressBar(contextlib.AbstractContextManager):
     def advance(self, loss: float) -> None:
         self._bar.set_postfix_str(f"loss {loss:.3f}", refresh=False)
         self._bar.update()
-        if len(self._times) < _STEPS_TO_TIME:
+        if not self._bar.disable and len(self._times) < _STEPS_TO_TIME:
             self._times.append(time.perf_counter())
             if len(self._times) == _STEPS_TO_TIME and jax.default_backend() == "cpu":
                 self._warn_if_long()

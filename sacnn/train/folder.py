@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from ml_collections import ConfigDict
 
-from sacnn.config import flatten, from_settings, is_open
+from sacnn.config import Settings, flatten, from_settings, is_open
 from sacnn.data import DatasetInfo
 from sacnn.data.formats.files import single_file
 from sacnn.data.formats.npz import read_arrays
@@ -23,6 +23,17 @@ from sacnn.graph.storage import from_arrays, to_arrays
 FORMAT = 1
 _PARTIAL = ".partial"
 _GRAPH = "graph.npz"
+_TRANSFER = "transfer.json"
+
+
+def movable_keys(settings: Settings) -> list[str]:
+    """The keys that name files which may move, since their digests are compared instead."""
+    is_file = {
+        "data.path": True,
+        "data.graph": settings["data.graph"] not in ("", *RULES),
+        "train.start_from": settings["train.start_from"],
+    }
+    return [key for key in is_file if is_file[key]]
 
 
 class RunFolder:
@@ -93,8 +104,9 @@ class RunFolder:
         self.dataset_info()
         if self.has("config.json") or self.checkpoints.exists():
             before, now = flatten(self.config()), flatten(config)
-            # Files may move: their digests are compared instead.
-            moved = ["data.path", *["data.graph"] * (now["data.graph"] not in ("", *RULES))]
+            moved = movable_keys(now)
+            if not before["train.start_from"]:
+                moved = [key for key in moved if key != "train.start_from"]
             changes = [
                 f"{key} was {before.get(key, 'unset')} and is now {value}"
                 for key, value in {**dict.fromkeys(before, "unset"), **now}.items()
@@ -117,7 +129,11 @@ class RunFolder:
 
     @contextlib.contextmanager
     def claim(
-        self, config: ConfigDict, info: DatasetInfo, pyramid: Pyramid | None
+        self,
+        config: ConfigDict,
+        info: DatasetInfo,
+        pyramid: Pyramid | None,
+        transfer: dict[str, Any] | None = None,
     ) -> Iterator[None]:
         """Starts the folder or checks that it is this run's, and keeps other processes out."""
         self.path.mkdir(parents=True, exist_ok=True)
@@ -129,6 +145,12 @@ class RunFolder:
                 raise InputError(f"Another process is training in {self.path}.") from None
             self.check_data(info)
             self.check_config(config)
+            began = self.read(_TRANSFER) if self.has(_TRANSFER) else transfer
+            if transfer and began and began["sha256"] != transfer["sha256"]:
+                raise InputError(
+                    f"{self.path} holds a run that started from other weights. Choose another "
+                    "--workdir."
+                )
             settings = config.to_dict()
             if config.data.path:
                 settings["data"]["path"] = str(local_path("data.path", config.data.path).absolute())
@@ -137,6 +159,8 @@ class RunFolder:
             if pyramid and not self.has(_GRAPH):
                 self._write_pyramid(pyramid)
             self.write("config.json", settings)
+            if transfer:
+                self.write(_TRANSFER, transfer)
             yield
         finally:
             os.close(descriptor)

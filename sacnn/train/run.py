@@ -19,9 +19,11 @@ from sacnn.data.targets import to_numbers
 from sacnn.errors import InputError, UnknownNameError
 from sacnn.models import Domain, make_model
 from sacnn.tasks import make_task
-from sacnn.train.checkpoints import Checkpoints
+from sacnn.train.checkpoints import chosen_variables
 from sacnn.train.evaluate import make_predictor
 from sacnn.train.folder import RunFolder
+from sacnn.train.givens import Givens
+from sacnn.train.placement import Placement
 
 _CHANGEABLE = ("data.path", "data.encoding")
 
@@ -56,14 +58,11 @@ class Run:
         with _own_parts():
             self.model = make_model(self.config.model, problem)
         self._task = make_task(self.info, self.config.train)
-        if not folder.checkpoints.exists():
-            raise InputError(f"{folder.path} has no checkpoints folder, which holds the weights.")
-        with Checkpoints(folder.checkpoints, read_only=True) as checkpoints:
-            if checkpoints.latest_step is None or not checkpoints.restore_progress().chosen_epoch:
-                raise InputError(f"{folder.path} has no saved epoch yet. Train it further first.")
-            self.variables: Any = jax.device_put(checkpoints.restore("chosen"))
+        self.variables: Any = jax.device_put(chosen_variables(folder))
+        placement = Placement.single()
+        givens = placement.copy(Givens.of(self.info, self.pyramid))
         self._predict = make_predictor(
-            self.model, self.info, self.pyramid, self.config.train.batch_size
+            self.model, self.info, givens, self.config.train.batch_size, placement
         )
 
     def predict(self, inputs: Any) -> np.ndarray:
@@ -105,6 +104,10 @@ class Run:
             raw = raw._replace(targets=to_numbers(raw.targets, info.class_names, "given"))
         split = self._encoded(raw)
         return {**self._task.metrics(self._outputs(split), split.targets), "examples": split.size}
+
+    def score(self, split: Split) -> dict[str, float]:
+        """The metrics of encoded examples, such as a split of `sacnn.data.load_dataset`."""
+        return self._task.metrics(self._outputs(stack_graphs(split, self.model)), split.targets)
 
     def _raw(self, inputs: Any) -> Split:
         if isinstance(inputs, str | os.PathLike):

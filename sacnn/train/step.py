@@ -13,8 +13,8 @@ from ml_collections import ConfigDict
 from sacnn.data import DatasetInfo, Split
 from sacnn.data.augment import augment
 from sacnn.errors import choose
-from sacnn.graph.graclus import Pyramid
 from sacnn.tasks import Task
+from sacnn.train.givens import Givens
 
 WARMUP_FRACTION = 0.15
 # Parameters that read structure from the input. Adam moves all their entries at once, which at
@@ -65,19 +65,20 @@ def make_step(
     info: DatasetInfo,
     augmentation: ConfigDict,
     steps: int,
-) -> Callable[[State, Split, Pyramid | None, jax.Array, int], tuple[State, jax.Array]]:
-    """Makes the function (state, batch, shared graphs, the run's key, step) -> (state, loss)."""
+) -> Callable[[State, Split, Givens, jax.Array, int], tuple[State, jax.Array]]:
+    """Makes the function (state, batch, givens, the run's key, step) -> (state, loss)."""
 
     def step(
-        state: State, batch: Split, pyramid: Pyramid | None, key: jax.Array, number: int
+        state: State, batch: Split, givens: Givens, key: jax.Array, number: int
     ) -> tuple[State, jax.Array]:
         key = jax.random.fold_in(key, number)
-        inputs = augment(key, batch.inputs, info, augmentation)
+        bound, pyramid = givens.bind(info), batch.graphs or givens.pyramid
+        inputs = augment(key, batch.inputs, bound, augmentation)
         options: Any = {"mutable": "batch_stats", "rngs": {"dropout": jax.random.fold_in(key, 3)}}
 
         def forward(params: Any, inputs: jax.Array) -> tuple[jax.Array, Any]:
             variables = {**state.variables, "params": params}
-            return model.apply(variables, inputs, batch.graphs or pyramid, number, **options)
+            return model.apply(variables, inputs, pyramid, number, **options)
 
         def objective(params: Any) -> tuple[jax.Array, Any]:
             outputs, changed = forward(params, inputs)
@@ -86,7 +87,7 @@ def make_step(
         params, targets = state.variables["params"], batch.targets
         plain_statistics: Any = {}
         if task.self_taught:  # This pass's statistics are kept, as they suit the images to assign.
-            targets, plain_statistics = forward(params, info.standardise(batch.inputs))
+            targets, plain_statistics = forward(params, bound.standardise(batch.inputs))
         aims = task.aims(targets, number / steps)
         (loss, changed), gradients = jax.value_and_grad(objective, has_aux=True)(params)
         updates, optimiser_state = optimiser.update(gradients, state.optimiser, params)

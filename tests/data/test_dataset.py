@@ -1,11 +1,13 @@
 import hypothesis
 import hypothesis.strategies as st
 import numpy as np
+import pytest
 
-from sacnn.config import from_settings
-from sacnn.data.dataset import make_dataset
+from sacnn.config import from_settings, load_config
+from sacnn.data.dataset import load_dataset, make_dataset
 from sacnn.data.examples import Source, Split
 from sacnn.data.kinds.images import Images
+from sacnn.errors import InputError
 
 
 def numbered(labels):
@@ -56,3 +58,22 @@ def test_preprocessing_is_fitted_on_training_data_alone():
     info = make({"train": train, "validation": held_out, "test": held_out}).info
     assert (info.mean, info.deviation) == ([1, 7], [1, 0])
     assert info.standardise(held_out.inputs).ravel().tolist() == [99, 93]
+
+
+def test_a_sample_of_the_test_split_is_stratified_and_the_same_for_every_seed():
+    config = load_config("digits", {"data.test_examples": 50}).data
+    first, second = (load_dataset(config, seed).test for seed in (0, 1))
+    assert np.bincount(first.targets).tolist() == [5] * 10
+    np.testing.assert_array_equal(first.inputs, second.inputs)
+
+
+def test_shrinking_averages_blocks_and_its_graph_is_of_the_blocks():
+    whole = load_dataset(load_config("digits").data, 0)
+    config = load_config("digits", {"data.shrink": 2, "data.graph": "position"}).data
+    shrunk = load_dataset(config, 0)
+    blocks = whole.test.inputs.reshape(-1, 4, 2, 4, 2, 1).mean((2, 4))
+    np.testing.assert_allclose(shrunk.test.inputs, blocks)
+    np.testing.assert_allclose(shrunk.info.encoder.encode(whole.test.inputs), blocks)
+    assert shrunk.graph.adjacency.shape == (16, 16)
+    with pytest.raises(InputError, match="does not divide images of 8×8"):
+        load_dataset(load_config("digits", {"data.shrink": 3}).data, 0)

@@ -3,12 +3,17 @@ import numpy as np
 
 from sacnn.data import Split
 from sacnn.train import batches
+from sacnn.train.placement import Placement
 
 SPLIT = Split(np.arange(10, dtype=np.uint8).reshape(10, 1, 1, 1), np.arange(10))
 
 
+def make(seed=0):
+    return batches.Batches(SPLIT, 3, jax.random.key(seed), Placement.single())
+
+
 def labels(steps, seed=0):
-    source = batches.Batches(SPLIT, 3, jax.random.key(seed))
+    source = make(seed)
     return [source[step].targets.tolist() for step in steps]
 
 
@@ -24,9 +29,11 @@ def test_a_batch_depends_only_on_the_seed_and_the_step():
 
 
 def test_data_stays_uint8_on_the_device_and_streams_the_same_batches_if_too_large(monkeypatch):
-    resident = batches.Batches(SPLIT, 3, jax.random.key(0))[4]
+    resident = make()
     monkeypatch.setattr(batches, "fits_on_device", lambda size: False)
-    streamed = batches.Batches(SPLIT, 3, jax.random.key(0))[4]
-    assert isinstance(resident.inputs, jax.Array) and isinstance(streamed.inputs, np.ndarray)
+    streamed = make()
+    assert resident.on_device and not streamed.on_device
+    resident, streamed = resident[4], streamed[4]
+    assert resident.inputs.dtype == np.uint8
     np.testing.assert_array_equal(resident.inputs, streamed.inputs, strict=True)
     assert (resident.inputs.ravel() == resident.targets).all()

@@ -13,7 +13,8 @@ from sacnn.config import load_config
 from sacnn.data import load_dataset
 from sacnn.errors import DivergenceError, InputError
 from sacnn.tasks import Classification
-from sacnn.train import console, loop
+from sacnn.train import console, loop, trainer
+from sacnn.train.checkpoints import Checkpoints
 from sacnn.train.folder import RunFolder
 
 STEPS_PER_EPOCH = 6
@@ -88,7 +89,7 @@ def test_an_interrupted_run_ends_as_an_unbroken_one(finished, tmp_path, monkeypa
             raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(loop, "CHECKPOINT_SECONDS", 0)
+        patch.setattr(trainer, "CHECKPOINT_SECONDS", 0)
         patch.setattr(console, "say", say)
         loop.train(tiny(), tmp_path)
     assert len(log_of(tmp_path)) == 2
@@ -202,5 +203,5 @@ with Checkpoints(pathlib.Path({str(tmp_path)!r})) as checkpoints:
 """
     two_devices = {"JAX_PLATFORMS": "cpu", "JAX_NUM_CPU_DEVICES": "2"}
     subprocess.run([sys.executable, "-c", save], env=os.environ | two_devices, check=True)
-    with loop.Checkpoints(tmp_path) as checkpoints:
+    with Checkpoints(tmp_path) as checkpoints:
         assert checkpoints.restore("chosen", {"w": np.zeros(2, np.int32)})["w"].tolist() == [1, 2]

@@ -1,6 +1,7 @@
 """Images: in class folders, in a publisher's binary files, or in arrays."""
 
 import dataclasses
+import itertools
 import math
 from collections.abc import Mapping
 from pathlib import Path
@@ -25,20 +26,32 @@ MAX_AUTOMATIC_SIDE = 48
 
 @dataclasses.dataclass(frozen=True)
 class Images(Encoder):
-    """Pixels as they are. On a graph, they are the vertices in row-major order.
+    """Pixels, or the means of blocks of them. On a graph they are its vertices, row by row.
 
     Attributes:
       shape: height, width and channels.
       from_files: whether the pixels run from 0 to 255, as an image file's do.
+      shrink: the side of a block.
     """
 
     kind = "images"
     shape: list[int]
     from_files: bool
+    shrink: int = 1
 
     @classmethod
     def fit(cls, train: Split, config: ConfigDict) -> "Images":
-        return cls(list(train.inputs.shape[1:]), train.inputs.dtype == np.uint8)
+        height, width, channels = train.inputs.shape[1:]
+        if height % config.shrink or width % config.shrink:
+            raise InputError(
+                f"data.shrink={config.shrink} does not divide images of {height}×{width}."
+            )
+        return cls([height, width, channels], train.inputs.dtype == np.uint8, config.shrink)
+
+    @property
+    def grid(self) -> list[int]:
+        """The height and width of an encoded image."""
+        return [side // self.shrink for side in self.shape[:2]]
 
     @property
     def default_graph(self) -> str:
@@ -51,7 +64,11 @@ class Images(Encoder):
                 f"The training images have the shape {self.shape}, and these differ in shape: "
                 f"{list(inputs.shape[1:])}. The first axis must count the images."
             )
-        return inputs
+        if self.shrink == 1:
+            return inputs
+        offsets = itertools.product(range(self.shrink), repeat=2)
+        parts = (inputs[:, i :: self.shrink, j :: self.shrink] for i, j in offsets)
+        return sum(parts, np.zeros((), np.float32)) / self.shrink**2
 
     def read(self, path: Path, config: ConfigDict) -> Split:
         if path.suffix.lower() in (".npz", ".npy"):
@@ -66,11 +83,11 @@ class Images(Encoder):
         return Split(npz.as_numbers(np.asarray(inputs), "The images"))
 
     def node_names(self) -> list[str]:
-        return numbered(math.prod(self.shape[:2]))
+        return numbered(math.prod(self.grid))
 
     def points(self, train: np.ndarray, rule: str, config: ConfigDict) -> np.ndarray:
         if rule == "position":
-            return np.indices(self.shape[:2]).reshape(2, -1).T
+            return np.indices(self.grid).reshape(2, -1).T
         return super().points(train, rule, config)
 
 

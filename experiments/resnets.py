@@ -1,0 +1,30 @@
+"""Figure 3(f) of Chang et al.: ResNets on CIFAR-10, with each kind of convolution.
+
+python launch.py --experiment=experiments/resnets.py[:quick]
+"""
+
+from ml_collections import ConfigDict
+
+from sacnn.study import Panel, make_experiment, methods
+
+
+def get_config(presets: str = "") -> ConfigDict:
+    depths = {depth: {"presets": f"resnet{depth}"} for depth in (20, 32, 44, 56, 110)}
+    return make_experiment(
+        "Figure 3(f): ResNets",
+        {"config": "cifar10", "seeds": 5, "model.readout": "mean"},
+        [Panel("CIFAR-10", methods("ClaCNN"), depths, x="Layers", y="Test accuracy", log="x")],
+        presets,
+        note="The paper finds that every ResNet gains from the structure-aware convolution. A "
+        "ResNet ends in a mean over positions, so SACNN cannot tell an image from its mirror.",
+        paper={"presets": "paper"},
+        quick={
+            "presets": "quick",
+            "seeds": 1,
+            "data.shrink": 4,
+            "data.train_examples": 6400,
+            "data.test_examples": 1000,
+            "data.validation_fraction": 0.0,
+            "model.channels": 8,
+        },
+    )

@@ -1,0 +1,91 @@
+"""Runs trials on Dask, which queues them, and gives a dead worker's trial to another."""
+
+import contextlib
+import logging
+import os
+import tempfile
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import distributed
+
+from sacnn.errors import InputError, describe
+from sacnn.study import outcomes
+from sacnn.study.plan import Trial
+from sacnn.study.shares import Share
+from sacnn.study.worker import run_trial
+
+_LOOPBACK = "127.0.0.1"
+# Dask narrates every connection. What goes wrong with a trial is told with that trial.
+_QUIET = logging.CRITICAL
+
+
+class Pin(distributed.WorkerPlugin):
+    """Keeps a worker to its cores, by which XLA also sizes its thread pool."""
+
+    def __init__(self, cores: list[int]) -> None:
+        self.cores = cores
+
+    def setup(self, worker: distributed.Worker) -> None:
+        if hasattr(os, "sched_setaffinity"):
+            os.sched_setaffinity(0, self.cores)
+
+
+@contextlib.contextmanager
+def local_cluster(shares: Sequence[Share]) -> Iterator[distributed.Client]:
+    """A worker for each share. A scheduler runs whatever it is sent, so this one listens on
+    loopback alone, and asks for a key that no other user of the machine has."""
+    logging.getLogger("distributed").setLevel(_QUIET)
+    security = distributed.Security.temporary()
+    common = {
+        "host": _LOOPBACK,
+        "protocol": "tls://",
+        "security": security,
+        "dashboard": False,
+        "dashboard_address": f"{_LOOPBACK}:0",
+    }
+    scheduler = {"cls": distributed.Scheduler, "options": {**common, "port": 0}}
+    with tempfile.TemporaryDirectory() as scratch:
+        # Without a limit of 0, Dask would pause or kill a trial for the memory that it needs.
+        each = {**common, "nthreads": 1, "memory_limit": 0, "local_directory": scratch}
+        each["silence_logs"] = _QUIET
+        workers = {
+            number: {
+                "cls": distributed.Nanny,
+                "options": {**each, "env": share.environment, "plugins": [Pin(share.cores)]},
+            }
+            for number, share in enumerate(shares)
+        }
+        with (
+            distributed.SpecCluster(
+                workers, scheduler, security=security, silence_logs=_QUIET
+            ) as cluster,
+            distributed.Client(cluster, security=security, set_as_default=False) as client,
+        ):
+            yield client
+
+
+def connect(address: str) -> distributed.Client:
+    """A client of the user's scheduler. Dask's own configuration gives any TLS keys."""
+    try:
+        return distributed.Client(address, set_as_default=False)
+    except (OSError, ValueError, TypeError, RuntimeError) as error:
+        raise InputError(f"--scheduler: cannot connect to {address}: {error}") from error
+
+
+def run_trials(client: distributed.Client, trials: Sequence[Trial]) -> Iterator[Trial]:
+    """Starts them in about this order, and yields each as it ends."""
+    futures: dict[Trial, Any] = {}
+    for place, trial in enumerate(trials):
+        earlier = [futures[trial.donor]] if trial.donor in futures else []
+        futures[trial] = client.submit(run_trial, trial, *earlier, pure=False, priority=-place)
+    by_key = {future.key: trial for trial, future in futures.items()}
+    for future in distributed.as_completed(futures.values(), loop=client.loop):
+        trial = by_key[future.key]
+        if future.status == "cancelled":
+            raise InputError("The scheduler has gone. The same command resumes the sweep.")
+        if isinstance(error := future.exception(), distributed.KilledWorker):
+            outcomes.record_failure(trial, "Its worker died at every try, perhaps out of memory.")
+        elif error:
+            outcomes.record_failure(trial, describe(error))
+        yield trial

@@ -1,0 +1,32 @@
+"""An experiment's results as Markdown, CSV, LaTeX, PNG, PDF and one HTML page."""
+
+import re
+from pathlib import Path
+
+from sacnn.study.report import figures, latex, markdown, page, sheets
+from sacnn.study.report.results import Results
+
+
+def write_report(results: Results, folder: Path) -> Path:
+    """Writes every format to `folder`, and gives the page."""
+    files: dict[str, str | bytes] = {}
+    names, pictures = [], []
+    for number, table in enumerate(results.tables, 1):
+        words = re.findall(r"[a-z0-9]+", table.panel.title.lower())
+        names.append(name := "-".join([str(number), *words])[:48].rstrip("-"))
+        drawn = figures.draw(table, results)
+        pictures.append(drawn["png"])
+        files |= {f"{name}.{kind}": content for kind, content in drawn.items()}
+        files[f"{name}.tex"] = latex.table(table)
+    files |= {
+        "report.md": markdown.document(results, names),
+        "report.tex": latex.document(results, names),
+        "results.csv": sheets.means(results),
+        "trials.csv": sheets.trials(results),
+        "report.html": page.document(results, pictures),
+    }
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, content in files.items():
+        data = content.encode(errors="backslashreplace") if isinstance(content, str) else content
+        (folder / name).write_bytes(data)
+    return folder / "report.html"

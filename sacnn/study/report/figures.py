@@ -1,0 +1,125 @@
+"""Draws a table: as lines if its columns are numbers, and otherwise as dots for each column."""
+
+import io
+import math
+import textwrap
+import warnings
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, NullLocator
+
+from sacnn.study.report.results import Entry, Results, Table
+from sacnn.study.report.wording import MAX_POINTS, label
+
+_STYLE: Any = {
+    "text.parse_math": False,  # A label is the user's text.
+    "font.size": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "grid.color": "0.92",
+    "legend.frameon": False,
+    "pdf.fonttype": 42,
+}
+_MARKERS = "osD^vPX<>*"
+_MAX_ACROSS = 4
+
+
+def draw(table: Table, results: Results) -> dict[str, bytes]:
+    """The figure as `png` and as `pdf`."""
+    with mpl.rc_context(_STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure = _lines(table) if table.is_numeric else _dots(table)
+        width = int(13 * figure.get_figwidth())
+        figure.suptitle(textwrap.fill(table.panel.title, width), fontweight="bold")
+        seeds = sorted({len(entry.values) for entry in table.entries.values()} - {0}) or [0]
+        count = " to ".join(map(str, sorted({seeds[0], seeds[-1]})))
+        caption = f"Mean ± deviation, n = {count}. Preset: {results.provenance['Preset']}."
+        figure.supxlabel(textwrap.fill(caption, width + 10), fontsize=7.5, color="0.35")
+        return {kind: _save(figure, kind) for kind in ("png", "pdf")}
+
+
+def _save(figure: Figure, kind: str) -> bytes:
+    content = io.BytesIO()
+    figure.savefig(content, format=kind, dpi=120)
+    return content.getvalue()
+
+
+def _numbers(entries: list[Entry]) -> np.ndarray:
+    """[3, entries]: the means, deviations and the paper's figures, with NaN for none."""
+    return np.array([(e.mean, e.deviation, e.paper) for e in entries], float).T
+
+
+def _lines(table: Table) -> Figure:
+    panel, x = table.panel, sorted(table.columns)
+    figure = Figure((6.4, 3.6), layout="constrained")
+    axes, handles, names = figure.add_subplot(), [], []
+    for number, row in enumerate(panel.rows):
+        entries = [table.entries[row, column] for column in x]
+        mean, deviation, paper = _numbers(entries)
+        known, colour = ~np.isnan(mean), f"C{number % 10}"
+        marker = _MARKERS[(number + number // 10) % 10] if len(x) <= 2 * MAX_POINTS else ""
+        handles += axes.plot(np.array(x)[known], mean[known], color=colour, marker=marker, ms=4)
+        axes.fill_between(x, mean - deviation, mean + deviation, color=colour, alpha=0.15, lw=0)
+        names.append(textwrap.fill(label(row), 28) + _gaps(entries))
+        if not np.isnan(paper).all():
+            handles += axes.plot(x, paper, "D:", color=colour, markerfacecolor="none")
+            names.append(textwrap.fill(f"{label(row)}, paper's", 28))
+    axes.set(xlabel=panel.x, ylabel=table.quantity)
+    for name in {*panel.log} & {"x", "y"}:
+        axes.set(**{f"{name}scale": "log"})
+        getattr(axes, f"{name}axis").set_major_formatter("{x:g}")
+        getattr(axes, f"{name}axis").set_minor_formatter("")
+    if len(x) <= MAX_POINTS:
+        axes.set_xticks(x, [*map(label, x)])
+        axes.xaxis.set_minor_locator(NullLocator())
+    elif "x" not in panel.log:
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    legend = axes.legend(handles, ["-"] * len(names), loc="center left", bbox_to_anchor=(1, 0.5))
+    for text, name in zip(legend.get_texts(), names, strict=True):
+        text.set_text(name)  # Given to `legend`, a name that starts with _ could be left out.
+    return figure
+
+
+def _gaps(entries: list[Entry]) -> str:
+    states = dict.fromkeys(gap.status for entry in entries for gap in entry.gaps)
+    some = "some " * any(entry.values for entry in entries)
+    return f"\n({some}{', '.join(states)})" * bool(states)
+
+
+def _dots(table: Table) -> Figure:
+    rows, count = [*table.panel.rows], len(table.columns)
+    down = math.ceil(count / _MAX_ACROSS)
+    across = math.ceil(count / down)
+    size = 2 + 2.4 * max(across, 1.6), 0.9 + down * (0.7 + 0.22 * len(rows))
+    figure = Figure(size, layout="constrained")
+    grid = figure.subplots(down, across, sharey=True, squeeze=False).ravel()
+    for axes, column in zip(grid, table.columns, strict=False):
+        _dot_column(axes, [table.entries[row, column] for row in rows])
+        axes.set_title(textwrap.fill(label(column) or table.quantity, 28), fontsize=9)
+    for axes in grid[count:]:
+        axes.set_visible(False)
+    grid[0].set_yticks(range(len(rows)), [textwrap.shorten(label(row), 40) for row in rows])
+    grid[0].set_ylim(len(rows) - 0.5, -0.5)
+    if table.panel.paper:
+        handles, names = grid[0].get_legend_handles_labels()
+        figure.legend(handles, names, loc="outside lower right", ncols=2)
+    return figure
+
+
+def _dot_column(axes: Axes, entries: list[Entry]) -> None:
+    (mean, deviation, paper), y = _numbers(entries), np.arange(len(entries))
+    axes.plot(mean, y, "o", color="C0", markersize=5, label="ours")
+    axes.hlines(y, mean - deviation, mean + deviation, color="C0")
+    axes.plot(paper, y, "D", color="C1", markerfacecolor="none", markersize=5, label="the paper's")
+    axes.xaxis.set_major_locator(MaxNLocator(4))
+    axes.margins(x=0.1)
+    for place, entry in enumerate(entries):
+        if entry.gaps and not entry.values:
+            where = axes.get_yaxis_transform()
+            axes.text(0.02, place, entry.gaps[0].status, transform=where, va="center", color="0.5")

@@ -1,0 +1,108 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import distributed
+import pytest
+
+from sacnn.errors import InputError
+from sacnn.study import shares
+from sacnn.study.cluster import local_cluster
+from tests.study.helpers import read_csv, summaries, write_experiment
+
+ROOT = Path(__file__).parents[2]
+ONE = "Panel('P', {'only': {}})"
+# Its worker saves at every step, and in the first try stands still in epoch 2 to be killed.
+STALLING = """
+import os, pathlib, time
+from sacnn.config import load_config
+from sacnn.train import console, trainer
+
+trainer.CHECKPOINT_SECONDS = 0
+say, mark = console.say, pathlib.Path(__file__).with_name("stalled")
+
+def stall(label, text):
+    if label == "Epoch 2" and not mark.exists():
+        mark.with_suffix(".new").write_text(str(os.getpid()))
+        mark.with_suffix(".new").rename(mark)
+        time.sleep(600)
+    say(label, text)
+
+console.say = stall
+get_config = lambda presets="": load_config("digits")
+"""
+
+
+def command(file, *flags):
+    work = f"--workdir={file.parent / 'work'}"
+    return [sys.executable, ROOT / "launch.py", f"--experiment={file}", work, *flags]
+
+
+def test_a_killed_workers_trial_resumes_on_another_and_ends_as_an_unbroken_one(tmp_path):
+    (tmp_path / "stalling.py").write_text(STALLING)
+    file = write_experiment(tmp_path / "e.py", ONE, config="stalling.py", data__train_examples=96)
+    loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with distributed.LocalCluster(
+        n_workers=2,
+        threads_per_worker=1,
+        memory_limit=0,
+        worker_class=distributed.Nanny,
+        scheduler_kwargs={"dashboard": False},
+        **loopback,
+    ) as cluster:
+        sweep = subprocess.Popen(command(file, f"--scheduler={cluster.scheduler_address}"))
+        while not (tmp_path / "stalled").exists():
+            assert sweep.poll() is None
+            time.sleep(0.1)
+        os.kill(int((tmp_path / "stalled").read_text()), signal.SIGKILL)
+        assert sweep.wait(300) == 0
+    (resumed,) = (tmp_path / "work/trials").iterdir()
+    assert "from step 5 of 6" in (resumed / "train.log").read_text()
+
+    resumed = resumed.rename(tmp_path / "resumed")
+    subprocess.run(command(file, "--workers=1"), check=True)
+    (unbroken,) = (tmp_path / "work/trials").iterdir()
+    logs = [(run / "metrics.jsonl").read_text().splitlines() for run in (resumed, unbroken)]
+    for one, other in zip(*logs, strict=True):
+        assert json.loads(one) == pytest.approx(json.loads(other), rel=1e-4)
+
+
+def test_local_workers_run_ones_own_parts_and_a_transfer_and_seeds_compile_once(tmp_path):
+    own = {"config": str(ROOT / "examples/own_rule.py"), "model.conv": "sac"}
+    rows = {"later": {"seeds": 3, "start_from": {}, "train.epochs": 1}}
+    file = write_experiment(tmp_path / "e.py", f"Panel('P', {rows})", **own)
+    done = subprocess.run(command(file, "--workers=2"), capture_output=True, text=True, check=True)
+    assert "Workers     2" in done.stdout and not done.stderr
+    assert len(summaries(tmp_path / "work")) == 6
+    assert len([*tmp_path.glob("work/trials/*/transfer.json")]) == 3
+    assert float(read_csv(tmp_path / "work/reports/e/results.csv")[0]["mean"]) > 0.5
+    # Each seed has its own sample, and so its own means. The two lengths have two schedules.
+    assert len([*tmp_path.glob("cache/sacnn/compiled/jit_step-*-cache")]) == 2
+
+
+def test_the_local_cluster_gives_each_worker_its_share_and_lets_no_stranger_in():
+    (core, *_) = shares.usable_cores()
+    with local_cluster([shares.Share({"SHARE": "mine"}, [core])]) as client:
+        seen = client.submit(lambda: (os.environ["SHARE"], shares.usable_cores())).result()
+        assert seen == ("mine", [core] if sys.platform == "linux" else shares.usable_cores())
+        address = client.scheduler.address
+        assert address.startswith("tls://127.0.0.1:")
+        with pytest.raises(OSError):
+            stranger = distributed.Security.temporary()
+            distributed.Client(address, security=stranger, timeout=2, set_as_default=False)
+
+
+def test_each_accelerator_gets_one_worker(monkeypatch):
+    monkeypatch.setattr(shares, "usable_cores", lambda: [0, 1, 2, 3, 4, 5])
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "2,5,7")
+    gpus = shares.divide("gpu", 3, None, trials=9)
+    assert [share.environment["CUDA_VISIBLE_DEVICES"] for share in gpus] == ["2", "5", "7"]
+    assert [share.cores for share in gpus] == [[0, 1], [2, 3], [4, 5]]
+    tpus = shares.divide("tpu", 4, None, trials=2)
+    assert [share.environment["TPU_VISIBLE_CHIPS"] for share in tpus] == ["0", "1"]
+    with pytest.raises(InputError, match="3 gpus"):
+        shares.divide("gpu", 3, 4, trials=9)
