@@ -8,7 +8,7 @@ from ml_collections import ConfigDict
 from sacnn.study import Measure, Panel, make_experiment, methods
 
 DISTURBANCES = {
-    "Gaussian noise": ("Variance", Measure("noise", (0, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5))),
+    "Gaussian noise": ("Variance", Measure("noise", (0, 0.01, 0.025, 0.05, 0.1, 0.2, 0.35, 0.5))),
     "Rotation": ("Degrees", Measure("rotation", (-70, -45, -20, 0, 20, 45, 70))),
     "Shift": ("Pixels to the right", Measure("shift", range(-8, 9, 2))),
     "Scale": ("Factor", Measure("scale", (0.5, 0.75, 1, 1.25, 1.5))),

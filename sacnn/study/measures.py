@@ -20,9 +20,12 @@ Points = dict[float, float]
 
 
 def add_noise(images: np.ndarray, variance: float) -> np.ndarray:
-    """Gaussian noise, on the scale where the pixels span 0 to 1. It is not clipped."""
+    """Gaussian noise, on the scale where the pixels span 0 to 1. They are clipped to that span."""
+    if variance < 0:
+        raise InputError(f"A variance cannot be negative; got {variance:g}.")
     noise = np.random.default_rng(0).standard_normal(images.shape, np.float32)
-    return images + float(np.ptp(images)) * variance**0.5 * noise
+    black, white = images.min(), images.max()
+    return np.clip(images + (white - black) * variance**0.5 * noise, black, white)
 
 
 def rotate(images: np.ndarray, degrees: float) -> np.ndarray:

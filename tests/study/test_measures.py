@@ -20,9 +20,10 @@ def test_turns_shifts_and_scales_agree_with_numpy():
 
 @pytest.mark.parametrize("white", [1, 16, 255])
 def test_noise_has_its_variance_on_the_scale_from_0_to_1(white):
-    images = white * (np.arange(40_000).reshape(4, 100, 100, 1) % 2).astype(np.float32)
-    noise = measures.add_noise(images, 0.3) - images
-    assert np.var(noise / white) == pytest.approx(0.3, rel=0.03)
+    images = np.full((4, 100, 100, 1), white / 2, np.float32)
+    images[0, 0, :2, 0] = 0, white
+    assert np.var(measures.add_noise(images, 0.01) / white) == pytest.approx(0.01, rel=0.03)
+    assert np.ptp(measures.add_noise(images, 0.5)) == white
 
 
 def test_total_variation_by_hand():

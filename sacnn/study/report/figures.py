@@ -34,7 +34,9 @@ def draw(table: Table, results: Results) -> dict[str, bytes]:
     """The figure as `png` and as `pdf`."""
     with mpl.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure = _lines(table) if table.is_numeric else _dots(table)
+        # A row looks the same in every figure of a report.
+        rows = [*dict.fromkeys(row for t in results.tables if t.is_numeric for row in t.panel.rows)]
+        figure = _lines(table, rows) if table.is_numeric else _dots(table)
         width = int(13 * figure.get_figwidth())
         figure.suptitle(textwrap.fill(table.panel.title, width), fontweight="bold")
         seeds = sorted({len(entry.values) for entry in table.entries.values()} - {0}) or [0]
@@ -55,11 +57,12 @@ def _numbers(entries: list[Entry]) -> np.ndarray:
     return np.array([(e.mean, e.deviation, e.paper) for e in entries], float).T
 
 
-def _lines(table: Table) -> Figure:
+def _lines(table: Table, all_rows: list[Any]) -> Figure:
     panel, x = table.panel, sorted(table.columns)
     figure = Figure((6.4, 3.6), layout="constrained")
     axes, handles, names = figure.add_subplot(), [], []
-    for number, row in enumerate(panel.rows):
+    for row in panel.rows:
+        number = all_rows.index(row)
         entries = [table.entries[row, column] for column in x]
         mean, deviation, paper = _numbers(entries)
         known, colour = ~np.isnan(mean), f"C{number % 10}"
@@ -75,10 +78,11 @@ def _lines(table: Table) -> Figure:
         axes.set(**{f"{name}scale": "log"})
         getattr(axes, f"{name}axis").set_major_formatter("{x:g}")
         getattr(axes, f"{name}axis").set_minor_formatter("")
-    if len(x) <= MAX_POINTS:
+    gaps = np.diff(np.log(np.abs(x) + 1e-300) if "x" in panel.log else x)
+    if len(x) <= MAX_POINTS and (gaps >= gaps.sum() / 16).all():
         axes.set_xticks(x, [*map(label, x)])
         axes.xaxis.set_minor_locator(NullLocator())
-    elif "x" not in panel.log:
+    elif "x" not in panel.log and not np.any(np.mod(x, 1)):
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     legend = axes.legend(handles, ["-"] * len(names), loc="center left", bbox_to_anchor=(1, 0.5))
     for text, name in zip(legend.get_texts(), names, strict=True):
