@@ -10,10 +10,12 @@ from sacnn.study import Panel, make_experiment, methods
 
 def get_config(presets: str = "") -> ConfigDict:
     depths = {depth: {"presets": f"resnet{depth}"} for depth in (20, 32, 44, 56, 110)}
+    rows = {name: row for name, row in methods("ClaCNN").items() if name != "SACNN†"}
     return make_experiment(
         "Figure 3(f): ResNets",
-        {"config": "cifar10", "seeds": 5, "model.readout": "mean"},
-        [Panel("CIFAR-10", methods("ClaCNN"), depths, x="Layers", y="Test accuracy", log="x")],
+        # Unless every block starts as the identity, SACNN's gradients overflow from 32 layers.
+        {"config": "cifar10", "seeds": 5, "model.readout": "mean", "model.block_scale": 0.0},
+        [Panel("CIFAR-10", rows, depths, x="Layers", y="Test accuracy", log="x")],
         presets,
         note="The paper finds that every ResNet gains from the structure-aware convolution. A "
         "ResNet ends in a mean over positions, so SACNN cannot tell an image from its mirror.",

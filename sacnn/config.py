@@ -72,6 +72,7 @@ DEFAULTS: Settings = {
     "model.stages": (2, 2, 2),
     "model.pairings": 2,
     "model.residual": False,
+    "model.block_scale": 1.0,
     "model.vertex_bias": False,
     "model.relative": False,
     "model.readout": "mean",
@@ -107,6 +108,7 @@ _NAMING_ONLY_IF_SET = (
     "model.eigenvectors",
     "model.groups",
     "model.shift",
+    "model.block_scale",
     "model.init_range",
     "train.consistency",
     "train.thresholds",
@@ -210,6 +212,7 @@ _LIMITS: dict[str, _Limit] = {
     "model.pairings": _between(1, 8),
     "model.hidden": _between(0, 2**16),
     "model.dropout": _FRACTION,
+    "model.block_scale": _between(0, 1),
     "model.init_range": _POSITIVE,
     "train.steps": (
         lambda steps: len(steps) == 2 and {*map(type, steps)} == {int} and 0 < steps[0] <= steps[1],

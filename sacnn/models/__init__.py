@@ -56,6 +56,8 @@ def check_options(config: ConfigDict) -> None:
     initialisers(config)
     if config.init != "paper" and config.init_range != DEFAULTS["model.init_range"]:
         raise InputError("model.init_range needs model.init=paper.")
+    if config.network != "resnet" and config.block_scale != DEFAULTS["model.block_scale"]:
+        raise InputError("model.block_scale needs model.network=resnet.")
     if config.network == "layered":
         parse_layers(config.layers)
         if config.conv != "sac":

@@ -1,5 +1,7 @@
 """Residual networks for small images."""
 
+import functools
+
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
@@ -25,11 +27,14 @@ class ResNet(Network):
     def __call__(
         self, x: jax.Array, pyramid: None = None, step: ArrayLike | None = None
     ) -> jax.Array:
-        def convolve(name: str, x: jax.Array, width: int, stride: int = 1) -> jax.Array:
+        def convolve(
+            name: str, x: jax.Array, width: int, stride: int = 1, scale: float = 1
+        ) -> jax.Array:
             # `SAME` would centre a strided window between the positions that the shortcut takes.
             margins = [((self.config.kernel_size - 1) // 2, self.config.kernel_size // 2)] * 2
             conv = self.make_conv(name, width, strides=stride, padding=margins, use_bias=False)
-            return self.make_norm(name, step)(conv(x))
+            norm = functools.partial(nn.BatchNorm, scale_init=nn.initializers.constant(scale))
+            return self.make_norm(name, step, norm)(conv(x))
 
         x = nn.relu(convolve("stem", x, self.config.channels))
         for stage, blocks in enumerate(self.config.stages):
@@ -37,7 +42,7 @@ class ResNet(Network):
             for block in range(blocks):
                 stride = 2 if stage and not block else 1
                 y = nn.relu(convolve(f"{stage}_{2 * block}", x, width, stride))
-                y = convolve(f"{stage}_{2 * block + 1}", y, width)
+                y = convolve(f"{stage}_{2 * block + 1}", y, width, scale=self.config.block_scale)
                 new_channels = [(0, 0)] * 3 + [(0, width - x.shape[-1])]
                 x = nn.relu(y + jnp.pad(x[:, ::stride, ::stride], new_channels))
         return self.apply_head(read_out(x, self.config.readout), step)

@@ -77,7 +77,8 @@ class Plan:
         return ", ".join(filter(None, map(str, next(places, ()))))
 
     def _cells(self, panel: Panel) -> list[Cell]:
-        cells, declared = [], {}
+        cells = []
+        declared: dict[tuple, Settings] = {}
         for row, row_settings in panel.rows.items():
             for column, column_settings in panel.columns.items():
                 layers = *self.experiment.layers, panel.settings, column_settings, row_settings

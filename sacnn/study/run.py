@@ -6,6 +6,8 @@ import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+import jax
+
 from sacnn.errors import IncompleteError, InputError, choose
 from sacnn.study import shares, sources
 from sacnn.study.experiment import Measure
@@ -32,6 +34,7 @@ class Sweep:
 
     def dry_run(self) -> None:
         """Lists the trials. It reads their data, but downloads and writes nothing."""
+        _leave_accelerators()
         self._locate(download=False)
         for trial in self.plan.trials:
             state, reason = status(trial)
@@ -43,8 +46,13 @@ class Sweep:
 
     def run(self, workers: int | None = None, scheduler: str | None = None) -> None:
         """Trains and measures what is missing, failed trials included, and reports."""
-        if (scheduler or (workers or 1) > 1) and not importlib.util.find_spec("distributed"):
+        has_dask = importlib.util.find_spec("distributed") is not None
+        if (scheduler or (workers or 1) > 1) and not has_dask:
             raise InputError("--workers and --scheduler need Dask: pip install '.[cluster]'.")
+        if not has_dask:
+            workers = 1
+        if workers != 1:
+            _leave_accelerators()
         self._locate(download=True)
         if waiting := _waiting(self.plan.trials):
             start = time.monotonic()
@@ -59,6 +67,7 @@ class Sweep:
         """Draws the report from whatever has finished."""
         if not self.home.is_dir():
             raise InputError(f"{self.workdir} holds no trials. Give the sweep's --workdir.")
+        _leave_accelerators()
         self._locate(download=False, anywhere=True)
         self._report()
 
@@ -80,6 +89,11 @@ class Sweep:
             more = len(results.faults) - 1
             others = f" The report marks {more} more such reason{'s' * (more > 1)}." * bool(more)
             raise IncompleteError(f"Some cells lack results. {results.faults[0]}{others}")
+
+
+def _leave_accelerators() -> None:
+    """Reading data can start JAX, which would take a TPU or most of a GPU from the trials."""
+    jax.config.update("jax_platforms", "cpu")
 
 
 def _check_values(plan: Plan) -> None:
@@ -119,11 +133,14 @@ def _depth(trial: Trial) -> int:
 
 
 def _carry_out(trials: list[Trial], workers: int | None, scheduler: str | None) -> Iterator[Trial]:
-    """Yields each trial as it ends. Without Dask, or with one worker, they run here in turn."""
+    """Yields each trial as it ends. With one worker they run here, in turn."""
     parts = []
-    if not scheduler and workers != 1 and importlib.util.find_spec("distributed"):
-        parts = shares.divide(*shares.find_devices(), workers, len(trials))
-    if scheduler or len(parts) > 1:
+    if not scheduler and workers != 1:
+        platform, chips = shares.find_devices()
+        parts = shares.divide(platform, chips, workers, len(trials))
+        if platform == "cpu" and len(parts) == 1:
+            parts = []
+    if scheduler or parts:
         from sacnn.study import cluster
 
         with cluster.connect(scheduler) if scheduler else cluster.local_cluster(parts) as client:

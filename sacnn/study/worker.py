@@ -77,8 +77,8 @@ def _dataset(trial: Trial, config: ConfigDict, seed: int) -> Dataset:
     key = trial.data, sources.reading_key(trial)
     source = _remember("source", key, read)
     is_sampled = config.train_examples or config.task == "clustering"
-    key += (config.to_dict(), seed if is_sampled else None)
-    return _remember("dataset", key, lambda: make_dataset(source, config, seed))
+    details = config.to_dict(), seed if is_sampled else None
+    return _remember("dataset", (key, details), lambda: make_dataset(source, config, seed))
 
 
 def _remember(slot: str, key: Any, make: Callable[[], Any]) -> Any:

@@ -71,7 +71,11 @@ class Trainer:
         self.progress = Progress()
         example = dataset.train.batch(slice(batch_size))
         self._init_arguments = self.init_key, example, self.givens
-        self._initialise = jax.jit(self._initial_state, out_shardings=placement.whole)
+        # It runs once, and takes under half as long to compile unoptimised.
+        hasty = {"xla_backend_optimization_level": 0} if jax.default_backend() == "cpu" else None
+        self._initialise = jax.jit(
+            self._initial_state, out_shardings=placement.whole, compiler_options=hasty
+        )
         self.shapes = self._initialise.eval_shape(*self._init_arguments)
         params = self.shapes.variables["params"]
         self.parameters = sum(p.size for p in jax.tree.leaves(params))

@@ -62,7 +62,8 @@ class Donor:
         """The layers that have the same name, shape and meaning in both runs."""
         same_vertices = _vertices(info, pyramid) == _vertices(self._info, self._pyramid)
         same_targets = _targets(info) == _targets(self._info)
-        params, fresh = {}, {}
+        params: dict[str, Any] = {}
+        fresh = {}
         for layer, wanted in shapes.items():
             offered = _by_name({layer: self._params.get(layer, {})})
             wanted = _by_name({layer: wanted})

@@ -58,3 +58,10 @@ def test_batch_norm_starts_from_a_plain_mean():
 def test_max_pool_matches_flax_on_odd_sizes():
     x = IMAGES[:, :7, :5] - 10
     np.testing.assert_allclose(max_pool(x), nn.max_pool(x, (2, 2), (2, 2), "SAME"), rtol=1e-6)
+
+
+def test_the_papers_initialisation_takes_a_range():
+    settings = {"model.init": "paper", "model.init_range": 0.7, "model.order": 9}
+    model = make_model(load_config("digits", settings).model, Problem(Domain.GRID, (10,)))
+    params = jax.jit(model.init)(jax.random.key(0), np.zeros((2, 8, 8, 1)))["params"]
+    assert 0.69 < np.abs(params["conv_1_1"]["coefficients"]).max() <= 0.7

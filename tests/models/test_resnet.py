@@ -50,3 +50,12 @@ def test_a_strided_window_is_centred_on_its_shortcut():
     )
     x = np.maximum(np.maximum(stem, 0) + block, 0)
     np.testing.assert_allclose(strided[..., :4], x[:, ::2, ::2], atol=1e-6)
+
+
+def test_with_a_block_scale_of_zero_every_block_starts_as_the_identity():
+    shallow, deep = (
+        build("resnet20", conv="classic", stages=(blocks,), channels=4, block_scale=0.0)
+        for blocks in (1, 3)
+    )
+    outputs = (model.apply(jax.jit(model.init)(KEY, IMAGES), IMAGES) for model in (shallow, deep))
+    np.testing.assert_allclose(*outputs, atol=1e-6)

@@ -27,7 +27,7 @@ _STYLE: Any = {
     "pdf.fonttype": 42,
 }
 _MARKERS = "osD^vPX<>*"
-_MAX_ACROSS = 4
+_MAX_ACROSS = 5
 
 
 def draw(table: Table, results: Results) -> dict[str, bytes]:
@@ -41,7 +41,8 @@ def draw(table: Table, results: Results) -> dict[str, bytes]:
         figure.suptitle(textwrap.fill(table.panel.title, width), fontweight="bold")
         seeds = sorted({len(entry.values) for entry in table.entries.values()} - {0}) or [0]
         count = " to ".join(map(str, sorted({seeds[0], seeds[-1]})))
-        caption = f"Mean ± deviation, n = {count}. Preset: {results.provenance['Preset']}."
+        caption = f"Mean ± deviation over {count} seeds" if seeds[-1] != 1 else "One seed"
+        caption += f". Preset: {results.provenance['Preset']}."
         figure.supxlabel(textwrap.fill(caption, width + 10), fontsize=7.5, color="0.35")
         return {kind: _save(figure, kind) for kind in ("png", "pdf")}
 
@@ -75,9 +76,7 @@ def _lines(table: Table, all_rows: list[Any]) -> Figure:
             names.append(textwrap.fill(f"{label(row)}, paper's", 28))
     axes.set(xlabel=panel.x, ylabel=table.quantity)
     for name in {*panel.log} & {"x", "y"}:
-        axes.set(**{f"{name}scale": "log"})
-        getattr(axes, f"{name}axis").set_major_formatter("{x:g}")
-        getattr(axes, f"{name}axis").set_minor_formatter("")
+        _logarithmic(axes, name)
     gaps = np.diff(np.log(np.abs(x) + 1e-300) if "x" in panel.log else x)
     if len(x) <= MAX_POINTS and (gaps >= gaps.sum() / 16).all():
         axes.set_xticks(x, [*map(label, x)])
@@ -100,19 +99,21 @@ def _dots(table: Table) -> Figure:
     rows, count = [*table.panel.rows], len(table.columns)
     down = math.ceil(count / _MAX_ACROSS)
     across = math.ceil(count / down)
-    size = 2 + 2.4 * max(across, 1.6), 0.9 + down * (0.7 + 0.22 * len(rows))
+    size = 1.6 + 2.1 * max(across, 2.2), 0.9 + down * (0.7 + 0.22 * len(rows))
     figure = Figure(size, layout="constrained")
     grid = figure.subplots(down, across, sharey=True, squeeze=False).ravel()
     for axes, column in zip(grid, table.columns, strict=False):
-        _dot_column(axes, [table.entries[row, column] for row in rows])
-        axes.set_title(textwrap.fill(label(column) or table.quantity, 28), fontsize=9)
+        entries = [table.entries[row, column] for row in rows]
+        _dot_column(axes, entries)
+        title = textwrap.fill(label(column) or table.quantity, 28)
+        axes.set_title(title + _gaps(entries), fontsize=9)
     for axes in grid[count:]:
         axes.set_visible(False)
     grid[0].set_yticks(range(len(rows)), [textwrap.shorten(label(row), 40) for row in rows])
     grid[0].set_ylim(len(rows) - 0.5, -0.5)
     if table.panel.paper:
         handles, names = grid[0].get_legend_handles_labels()
-        figure.legend(handles, names, loc="outside lower right", ncols=2)
+        figure.legend(handles, names, loc="outside upper right", ncols=2)
     return figure
 
 
@@ -121,9 +122,16 @@ def _dot_column(axes: Axes, entries: list[Entry]) -> None:
     axes.plot(mean, y, "o", color="C0", markersize=5, label="ours")
     axes.hlines(y, mean - deviation, mean + deviation, color="C0")
     axes.plot(paper, y, "D", color="C1", markerfacecolor="none", markersize=5, label="the paper's")
-    axes.xaxis.set_major_locator(MaxNLocator(4))
     axes.margins(x=0.1)
-    for place, entry in enumerate(entries):
-        if entry.gaps and not entry.values:
-            where = axes.get_yaxis_transform()
-            axes.text(0.02, place, entry.gaps[0].status, transform=where, va="center", color="0.5")
+    shown = [x for x in (*mean, *paper) if not np.isnan(x)] or [0]
+    if 0 < 30 * min(shown) < max(shown):
+        _logarithmic(axes, "x")
+    else:
+        axes.xaxis.set_major_locator(MaxNLocator(4))
+
+
+def _logarithmic(axes: Axes, name: str) -> None:
+    """Its labels are plain numbers, since mathematical text is switched off."""
+    axes.set(**{f"{name}scale": "log"})
+    getattr(axes, f"{name}axis").set_major_formatter("{x:g}")
+    getattr(axes, f"{name}axis").set_minor_formatter("")

@@ -75,7 +75,8 @@ class Results(NamedTuple):
 
 
 def collect(plan: Plan) -> Results:
-    experiment, faults = plan.experiment, {}
+    experiment = plan.experiment
+    faults: dict[str, None] = {}
     tables = [_table(panel, cells, faults) for panel, cells in plan.panels]
     if all(trial.problem for trial in plan.trials):
         faults[plan.trials[0].problem] = None

@@ -26,7 +26,8 @@ class Wording(NamedTuple):
 
 
 def word(table: Table) -> Wording:
-    columns, reasons = table.columns, {}
+    columns = table.columns
+    reasons: dict[str, int] = {}
     if len(columns) > max(MAX_POINTS, len(table.panel.columns)):
         step = math.ceil(len(columns) / MAX_POINTS)
         columns = columns[::-step][::-1]
