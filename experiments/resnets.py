@@ -9,7 +9,9 @@ from sacnn.study import Panel, make_experiment, methods
 
 
 def get_config(presets: str = "") -> ConfigDict:
-    depths = {depth: {"presets": f"resnet{depth}"} for depth in (20, 32, 44, 56, 110)}
+    # Compiling ResNet-110 would take as long as the rest of a quick run.
+    layers = (20, 32, 44, 56) if "quick" in presets else (20, 32, 44, 56, 110)
+    depths = {depth: {"presets": f"resnet{depth}"} for depth in layers}
     rows = {name: row for name, row in methods("ClaCNN").items() if name != "SACNN†"}
     return make_experiment(
         "Figure 3(f): ResNets",

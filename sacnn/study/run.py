@@ -114,7 +114,8 @@ def _check_values(plan: Plan) -> None:
 def _waiting(trials: Sequence[Trial]) -> list[Trial]:
     """The unfinished trials, one for each folder: donors first, then by their data and seed.
 
-    So a worker seldom reads data twice, and a later seed finds its program compiled.
+    So a worker seldom reads data twice, and a later seed finds its program compiled. Tables
+    tend to list their costliest cells last; those go first, so that the workers end together.
     """
     distinct: dict[Path, Trial] = {}
     for trial in trials:
@@ -124,7 +125,8 @@ def _waiting(trials: Sequence[Trial]) -> list[Trial]:
     waiting = [trial for trial in distinct.values() if status(trial)[0] is not Status.FINISHED]
     names = [*dict.fromkeys(trial.settings["data.name"] for trial in waiting)]
     return sorted(
-        waiting, key=lambda t: (_depth(t), names.index(t.settings["data.name"]), t.settings["seed"])
+        waiting[::-1],
+        key=lambda t: (_depth(t), names.index(t.settings["data.name"]), t.settings["seed"]),
     )
 
 

@@ -55,7 +55,7 @@ def test_a_row_follows_its_column_and_an_override_follows_both(tmp_path):
 
 def test_presets_add_up():
     trial = plan("resnets:paper,quick").trials[-1]
-    assert trial.settings["model.stages"] == (18, 18, 18)
+    assert trial.settings["model.stages"] == (9, 9, 9)
     assert (trial.settings["model.init"], trial.settings["train.epochs"]) == ("paper", 1)
 
 
