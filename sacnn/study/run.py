@@ -124,8 +124,9 @@ def _waiting(trials: Sequence[Trial]) -> list[Trial]:
             first.measures += [m for m in trial.measures if m not in first.measures]
     waiting = [trial for trial in distinct.values() if status(trial)[0] is not Status.FINISHED]
     names = [*dict.fromkeys(trial.settings["data.name"] for trial in waiting)]
+    waiting.reverse()
     return sorted(
-        waiting[::-1],
+        waiting,
         key=lambda t: (_depth(t), names.index(t.settings["data.name"]), t.settings["seed"]),
     )
 

@@ -49,7 +49,8 @@ def _cell(entry: Entry, reasons: dict[str, int]) -> tuple[str, str]:
         # Four figures, but a whole number in full and a mean near zero no finer than it is known.
         size = max(abs(entry.mean), entry.deviation or 0) or 1
         is_whole = all(value.is_integer() for value in entry.values.values()) and size > 1
-        decimals = 0 if is_whole else int(np.clip(3 - math.floor(math.log10(size)), 0, 5))
+        most = 4 if size >= 0.01 else 6
+        decimals = 0 if is_whole else int(np.clip(3 - math.floor(math.log10(size)), 0, most))
         parts.append(f"{entry.mean:,.{decimals}f}")
         if entry.deviation is not None:
             parts.append(f"± {entry.deviation:,.{decimals}f}")
