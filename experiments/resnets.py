@@ -20,7 +20,8 @@ def get_config(presets: str = "") -> ConfigDict:
         [Panel("CIFAR-10", rows, depths, x="Layers", y="Test accuracy", log="x")],
         presets,
         note="The paper finds that every ResNet gains from the structure-aware convolution. A "
-        "ResNet ends in a mean over positions, so SACNN cannot tell an image from its mirror.",
+        "ResNet ends in a mean over positions, so SACNN cannot tell an image from its mirror. "
+        "Every block of every row starts as the identity, which the paper does not state.",
         paper={"presets": "paper"},
         quick={
             "presets": "quick",

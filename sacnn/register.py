@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import inspect
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
@@ -25,6 +26,7 @@ _REGISTRIES: dict[str, dict[str, Any]] = {
     "data.name": CATALOGUE,
 }
 _BUILT_IN = {key: frozenset(registry) for key, registry in _REGISTRIES.items()}
+_FILES: dict[tuple[str, str], str] = {}
 _DOMAINS = {
     "grid": convolutions.GRID,
     "graph": convolutions.ANY_GRAPH,
@@ -90,9 +92,9 @@ def dataset(name: str) -> Callable[[T], T]:
     return _adder("data.name", name, listing)
 
 
-def names_own_parts(settings: Mapping[str, Any]) -> bool:
-    """Whether these settings choose anything that is not built in."""
-    return any(settings[key] not in names for key, names in _BUILT_IN.items())
+def files_of_parts(settings: Mapping[str, Any]) -> list[str]:
+    """The files that registered the parts which these settings choose."""
+    return [file for (key, name), file in _FILES.items() if settings[key] == name]
 
 
 def _adder(key: str, name: str, make_entry: Callable[[Any], Any]) -> Callable[[T], T]:
@@ -104,6 +106,7 @@ def _adder(key: str, name: str, make_entry: Callable[[Any], Any]) -> Callable[[T
 
     def add(part: T) -> T:
         _REGISTRIES[key][name] = make_entry(part)
+        _FILES[key, name] = inspect.stack(0)[1].filename
         return part
 
     return add

@@ -67,6 +67,7 @@ def local_cluster(shares: Sequence[Share]) -> Iterator[distributed.Client]:
 
 def connect(address: str) -> distributed.Client:
     """A client of the user's scheduler. Dask's own configuration gives any TLS keys."""
+    logging.getLogger("distributed").setLevel(_QUIET)
     try:
         return distributed.Client(address, set_as_default=False)
     except (OSError, ValueError, TypeError, RuntimeError) as error:

@@ -1,6 +1,7 @@
 """What an experiment file declares: panels of trials, and what to read from each."""
 
 import dataclasses
+import numbers
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -28,7 +29,7 @@ class Panel:
       rows, columns: settings by label. If the columns' labels are numbers, each row is drawn as
         a line. If `value` is a curve or a measure, its points are the columns.
       value: what to read from a run, such as `test.accuracy` or `curve.train/loss`.
-      paper: by row, the paper's figures for the first columns.
+      paper: by row, the paper's figures for the first columns, or the lowest levels.
       x, y: the axes' labels.
       log: which of the axes, `x` and `y`, are logarithmic.
       note: a paragraph to go under the title.
@@ -54,14 +55,21 @@ class Panel:
                     f'The {name} of "{self.title}" must give settings by label, as in '
                     '{"Narrow": {"model.channels": 8}}.'
                 )
+        if not all(isinstance(text, str) for text in (self.title, self.x, self.y, self.note)):
+            raise InputError(f"A panel's title, x, y and note must be text; see {self.title!r}.")
+        places = len(self.value.levels if isinstance(self.value, Measure) else self.columns)
         for row, figures in self.paper.items():
-            if row not in self.rows or len(figures) > len(self.columns):
-                raise InputError(f'The paper\'s figures for {row!r} do not fit "{self.title}".')
+            are_numbers = all(x is None or isinstance(x, numbers.Real) for x in figures)
+            if row not in self.rows or len(figures) > places or not are_numbers:
+                raise InputError(
+                    f'The paper\'s figures for {row!r} do not fit "{self.title}", which takes up '
+                    f"to {places} numbers for each of its rows."
+                )
 
 
 def sweep(key: str, *values: Any) -> dict[Any, Settings]:
     """Rows or columns that differ in one config key, each labelled by its value."""
-    return {value: {key: value} for value in values}
+    return {tuple(v) if isinstance(v, list) else v: {key: v} for v in values}
 
 
 def make_experiment(
@@ -82,7 +90,7 @@ def make_experiment(
     """
     if not panels or not all(isinstance(panel, Panel) for panel in panels):
         raise InputError("An experiment needs a list of one or more sacnn.study.Panel.")
-    chosen = choose_presets(presets, available)
+    title, note, chosen = str(title), str(note), choose_presets(presets, available)
     experiment = {"title": title, "note": note, "presets": tuple(chosen), "panels": tuple(panels)}
     return ConfigDict({**experiment, "layers": (settings, *chosen.values())})
 

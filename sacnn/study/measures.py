@@ -70,8 +70,9 @@ def accuracy_by_signal_noise(run: Run, dataset: Dataset, levels: Sequence[float]
     if run.config.data.name != "source_localization":
         raise InputError("signal_noise is measured on source_localization.")
     config, points = run.config.data.copy_and_resolve_references(), {}
-    for config.noise in levels:
-        points[config.noise] = run.score(load_dataset(config, run.config.seed).test)["accuracy"]
+    for variance in levels:
+        config.noise = variance
+        points[variance] = run.score(load_dataset(config, run.config.seed).test)["accuracy"]
     return points
 
 

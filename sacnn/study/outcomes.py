@@ -13,6 +13,16 @@ from sacnn.train.folder import RunFolder
 LOG, FAILURE = "train.log", "failure.log"
 _GROUPS = ("test", "validation", "seconds", "examples", "curve")
 _NUMBERS = ("parameters", "chosen_epoch", "seconds_an_epoch")
+_SUMMARY = (
+    "test",
+    "validation",
+    "seconds",
+    "examples",
+    "parameters",
+    "chosen_epoch",
+    "data",
+    "environment",
+)
 
 
 class Status(enum.StrEnum):
@@ -26,12 +36,29 @@ def status(trial: Trial) -> tuple[Status, str]:
     """And for a failure or missing data, the reason."""
     if trial.folder is None:
         return Status.MISSING, trial.problem
-    files = ["summary.json", *map(measure_file, trial.measures)]
-    if all((trial.folder / name).exists() for name in files):
+    try:
+        record = read_record(trial)
+    except InputError as error:
+        return Status.FAILED, str(error)
+    if record and all((trial.folder / measure_file(m)).exists() for m in trial.measures):
         return Status.FINISHED, ""
     if (failure := trial.folder / FAILURE).exists():
         return Status.FAILED, failure.read_text("utf-8", "replace").partition("\n")[0]
     return Status.PENDING, ""
+
+
+def read_record(trial: Trial) -> dict[str, Any] | None:
+    """A finished run's summary, with its `epochs` and its examples' `shape`."""
+    if trial.folder is None or not (folder := RunFolder(trial.folder)).has("summary.json"):
+        return None
+    try:
+        summary, epochs = folder.read("summary.json"), folder.read("config.json")["train"]["epochs"]
+        record = {key: summary[key] for key in _SUMMARY}
+        return record | {"epochs": epochs, "shape": folder.read("dataset.json")["shape"]}
+    except (InputError, KeyError, TypeError) as error:
+        raise InputError(
+            f"The trial {folder.path.name} is damaged. Move it away, and it is trained again."
+        ) from error
 
 
 def record_failure(trial: Trial, reason: str, details: str = "") -> None:
@@ -44,9 +71,9 @@ def measure_file(measure: Measure) -> str:
     return f"measures/{measure.name}-{digest(repr(measure.levels))[:8]}.json"
 
 
-def check_value(value: Any) -> None:
-    group, _, name = str(value).partition(".")
-    if not (isinstance(value, str) and (value in _NUMBERS or (group in _GROUPS and name))):
+def check_value(value: str) -> None:
+    group, _, name = value.partition(".")
+    if not (value in _NUMBERS or (group in _GROUPS and name)):
         choices = ", ".join([*(f"{group}.NAME" for group in _GROUPS), *_NUMBERS])
         raise InputError(f"A value must be a Measure or one of {choices}; got {value!r}.")
 
@@ -57,14 +84,15 @@ def is_series(value: str | Measure) -> bool:
 
 def read_value(trial: Trial, value: str | Measure) -> Any:
     """A number, or a series of them by x; or `None` if the trial has not got that far."""
-    if trial.folder is None or not (folder := RunFolder(trial.folder)).has("summary.json"):
+    if not (trial.folder and (summary := read_record(trial))):
         return None
+    folder = RunFolder(trial.folder)
     if isinstance(value, Measure):
         name = measure_file(value)
         return dict(folder.read(name)) if folder.has(name) else None
-    summary, (group, _, name) = folder.read("summary.json"), value.partition(".")
+    group, _, name = value.partition(".")
     if value == "seconds_an_epoch":
-        return summary["seconds"]["train"] / folder.read("config.json")["train"]["epochs"]
+        return summary["seconds"]["train"] / summary["epochs"]
     if not name:
         return summary[group]
     found = _curves(folder) if group == "curve" else summary[group]

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -30,24 +31,30 @@ class Trial:
     """One run.
 
     Attributes:
-      spec: its config and presets. A worker loads it for any parts that it registers.
+      spec: its config and presets; and `experiment`, likewise. Either may register parts.
       settings: every config key's value.
       donor: the trial whose weights it starts from.
       optional: whether the experiment is complete without it, if its data is absent.
       measures: what to measure once it is trained.
-      data: a digest of its data; and `folder`, its run folder. `locate` finds both.
+      code: a digest of the files that registered its parts, if it has any of the user's own.
+      data: a digest of its data; and `folder`, its run folder. `locate` finds these three.
       problem: why it has no folder; and `is_absent`, whether that is just that no data was given.
     """
 
     spec: str
+    experiment: str
     settings: dict[str, Any]
     donor: "Trial | None"
     optional: bool
     measures: list[Measure] = dataclasses.field(default_factory=list)
+    code: str = ""
     data: str = ""
     folder: Path | None = None
     problem: str = ""
     is_absent: bool = False
+
+    def add_measures(self, *measures: Measure) -> None:
+        self.measures = [*dict.fromkeys([*self.measures, *measures])]
 
 
 class Cell(NamedTuple):
@@ -83,41 +90,45 @@ class Plan:
             for column, column_settings in panel.columns.items():
                 layers = *self.experiment.layers, panel.settings, column_settings, row_settings
                 settings = _merge(*layers)
-                value = settings.get("value", panel.value)
+                value = _value(settings.get("value", panel.value))
                 trials = [self._trial(settings, seed) for seed in self._seeds(settings)]
                 if isinstance(value, Measure):
-                    value = Measure(value.name, tuple(map(float, value.levels)))
                     for trial in trials:
-                        trial.measures += [value] * (value not in trial.measures)
+                        trial.add_measures(value)
                 cells.append(Cell(row, column, value, trials))
                 # Otherwise a table would show one run under labels that say it differs.
-                own = {key: settings.get(key) for key in self.overrides}
+                own = self._resolve(settings)
                 first = declared.setdefault((trials[0], value), own)
-                if hidden := [key for key in own if own[key] != first[key]]:
+                if hidden := [key for key in self.overrides if own.get(key) != first.get(key)]:
                     raise InputError(f'--set cannot fix {hidden[0]}, which "{panel.title}" varies.')
         return cells
 
     def _seeds(self, settings: Settings) -> range:
         """`seeds` of them, counting from `seed`."""
-        given = (settings := {**settings, **self.overrides}).get("seeds", 1)
-        if not (str(given).isdecimal() and 1 <= int(given) <= MAX_SEEDS):
-            raise InputError(f"seeds must be a whole number from 1 to {MAX_SEEDS}; got {given!r}.")
-        first = from_settings({"seed": settings.get("seed", 0)}).seed
-        return range(first, first + int(given))
+        settings = {**settings, **self.overrides}
+        count, first = settings.get("seeds", 1), self._resolve(settings)["seed"]
+        if not (str(count).isdecimal() and 1 <= int(count) <= MAX_SEEDS):
+            raise InputError(f"seeds must be a whole number from 1 to {MAX_SEEDS}; got {count!r}.")
+        return range(first, first + int(count))
 
     def _trial(self, settings: Settings, seed: int) -> Trial:
         donor = None
-        if "start_from" in settings:
-            donor = self._trial(_merge(*self.experiment.layers, settings["start_from"]), seed)
-        spec = self._spec(settings)
-        config = from_settings(self._base(spec))
-        chosen = {**settings, **self.overrides, "seed": seed}
-        update(config, {key: value for key, value in chosen.items() if key not in _OWN_KEYS})
-        trial = Trial(spec, flatten(config), donor, bool(settings.get("optional")))
-        identity = fingerprint(trial.settings), spec.partition(":")[0], donor
+        if (start := settings.get("start_from")) is not None:
+            donor = self._trial(_merge(*self.experiment.layers, {"start_from": None}, start), seed)
+        spec, experiment = self._spec(settings), self.experiment
+        resolved = self._resolve({**settings, **self.overrides, "seed": seed})
+        identity = fingerprint(resolved), spec.partition(":")[0], donor
         if len(self._trials) >= MAX_TRIALS:
             raise InputError(f"An experiment may have at most {MAX_TRIALS:,} trials.")
+        origin = f"{experiment.path}:{','.join(experiment.presets)}"
+        trial = Trial(spec, origin, resolved, donor, bool(settings.get("optional")))
         return self._trials.setdefault(identity, trial)
+
+    def _resolve(self, settings: Settings) -> dict[str, Any]:
+        """Every config key's value: the config's, unless these settings give another."""
+        config = from_settings(self._base(self._spec(settings)))
+        update(config, {key: value for key, value in settings.items() if key not in _OWN_KEYS})
+        return flatten(config)
 
     def _spec(self, settings: Settings) -> str:
         """A config by its name, or by its path from the experiment file or from here."""
@@ -130,7 +141,23 @@ class Plan:
         return f"{source}:{own_presets},{settings['presets']}".rstrip(",")
 
 
+def _value(value: Any) -> str | Measure:
+    if isinstance(value, str):
+        return value
+    try:
+        return Measure(value.name, tuple(map(float, value.levels)))
+    except (AttributeError, TypeError, ValueError):
+        raise InputError(
+            f'A value is text, or like Measure("noise", [0, 0.1]); got {value!r}.'
+        ) from None
+
+
 def _merge(*layers: Settings) -> dict[str, Any]:
     """Later layers win, except that their `presets` add up."""
+    for layer in layers:
+        if not isinstance(layer, Mapping):
+            raise InputError(f"Settings, and start_from, must be a dictionary; got {layer!r}.")
+        if not isinstance(layer.get("presets", ""), str):
+            raise InputError(f'presets must be text, as in "paper,quick"; got {layer["presets"]}.')
     merged = {key: value for layer in layers for key, value in layer.items()}
     return merged | {"presets": ",".join(filter(None, (layer.get("presets") for layer in layers)))}

@@ -1,6 +1,7 @@
 """Takes an experiment from its file to its report."""
 
 import collections
+import contextlib
 import importlib.util
 import time
 from collections.abc import Iterator, Sequence
@@ -8,6 +9,7 @@ from pathlib import Path
 
 import jax
 
+from sacnn.config import from_settings
 from sacnn.errors import IncompleteError, InputError, choose
 from sacnn.study import shares, sources
 from sacnn.study.experiment import Measure
@@ -17,6 +19,7 @@ from sacnn.study.plan import Plan, Trial
 from sacnn.study.report import write_report
 from sacnn.study.report.results import collect
 from sacnn.study.worker import run_trial
+from sacnn.train import loop
 from sacnn.train.console import say
 
 
@@ -36,13 +39,22 @@ class Sweep:
         """Lists the trials. It reads their data, but downloads and writes nothing."""
         _leave_accelerators()
         self._locate(download=False)
+        faults = []
         for trial in self.plan.trials:
             state, reason = status(trial)
+            try:
+                sources.register_parts(trial)
+                loop.check(from_settings(trial.settings))
+            except InputError as error:
+                state, reason = Status.FAILED, str(error)
+                faults.append(reason)
             name = f"{trial.settings['data.name']}, seed {trial.settings['seed']}"
             label = self.plan.label(trial)
             say(
                 state, ": ".join(filter(None, [getattr(trial.folder, "name", name), label, reason]))
             )
+        if faults:
+            raise IncompleteError(f"Some trials cannot start. {faults[0]}")
 
     def run(self, workers: int | None = None, scheduler: str | None = None) -> None:
         """Trains and measures what is missing, failed trials included, and reports."""
@@ -107,8 +119,11 @@ def _check_values(plan: Plan) -> None:
                     raise InputError(f"The measure {value.name} {takes} levels.")
             else:
                 check_value(value)
-            if is_series(value) and len(panel.columns) > 1:
-                raise InputError(f'"{panel.title}" reads a series, so it can have only rows.')
+        kinds = {is_series(cell.value) for cell in cells}
+        if len(kinds) > 1:
+            raise InputError(f'"{panel.title}" mixes series and single numbers. Use two panels.')
+        if True in kinds and len(panel.columns) > 1:
+            raise InputError(f'"{panel.title}" reads a series, so it can have only rows.')
 
 
 def _waiting(trials: Sequence[Trial]) -> list[Trial]:
@@ -120,15 +135,18 @@ def _waiting(trials: Sequence[Trial]) -> list[Trial]:
     distinct: dict[Path, Trial] = {}
     for trial in trials:
         if trial.folder:
-            first = distinct.setdefault(trial.folder, trial)
-            first.measures += [m for m in trial.measures if m not in first.measures]
+            distinct.setdefault(trial.folder, trial).add_measures(*trial.measures)
     waiting = [trial for trial in distinct.values() if status(trial)[0] is not Status.FINISHED]
     names = [*dict.fromkeys(trial.settings["data.name"] for trial in waiting)]
+
+    def place(trial: Trial) -> tuple:
+        # One that was started before may be what brought this process down.
+        was_started = bool(trial.folder and trial.folder.exists())
+        data, seed = trial.settings["data.name"], trial.settings["seed"]
+        return _depth(trial), was_started, names.index(data), seed
+
     waiting.reverse()
-    return sorted(
-        waiting,
-        key=lambda t: (_depth(t), names.index(t.settings["data.name"]), t.settings["seed"]),
-    )
+    return sorted(waiting, key=place)
 
 
 def _depth(trial: Trial) -> int:
@@ -136,23 +154,23 @@ def _depth(trial: Trial) -> int:
 
 
 def _carry_out(trials: list[Trial], workers: int | None, scheduler: str | None) -> Iterator[Trial]:
-    """Yields each trial as it ends. With one worker they run here, in turn."""
-    parts = []
-    if not scheduler and workers != 1:
-        platform, chips = shares.find_devices()
-        parts = shares.divide(platform, chips, workers, len(trials))
-        if platform == "cpu" and len(parts) == 1:
-            parts = []
-    if scheduler or parts:
-        from sacnn.study import cluster
-
-        with cluster.connect(scheduler) if scheduler else cluster.local_cluster(parts) as client:
-            say(
-                "Workers",
-                f"{len(client.nthreads())}, with the scheduler {client.scheduler.address}",
-            )
-            yield from cluster.run_trials(client, trials)
-    else:
+    """Yields each trial as it ends. Even a lone trial gets a worker, whose death stops no more."""
+    if workers == 1:
         for trial in trials:
             run_trial(trial)
             yield trial
+        return
+
+    from sacnn.study import cluster
+
+    connection: contextlib.AbstractContextManager
+    if scheduler:
+        connection = cluster.connect(scheduler)
+    else:
+        connection = cluster.local_cluster(
+            shares.divide(*shares.find_devices(), workers, len(trials))
+        )
+    with connection as client:
+        count = len(client.nthreads()) or "waiting for the first"
+        say("Workers", f"{count}, with the scheduler {client.scheduler.address}")
+        yield from cluster.run_trials(client, trials)

@@ -2,54 +2,71 @@
 
 import hashlib
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from sacnn.config import Settings, find_file, fingerprint, from_settings, load_config
+from sacnn.config import Settings, fingerprint, from_settings, load_config
 from sacnn.data.catalogue import CATALOGUE, existing, read_source
 from sacnn.data.download import cache_folder
 from sacnn.data.examples import Source, digest
 from sacnn.data.graphs import RULES
 from sacnn.errors import InputError, describe, local_path
-from sacnn.register import names_own_parts
+from sacnn.register import files_of_parts
+from sacnn.study.experiment import load_experiment
 from sacnn.study.plan import Trial
 from sacnn.train.checkpoints import chosen_variables
-from sacnn.train.folder import RunFolder
+from sacnn.train.folder import RunFolder, movable_keys
 
 # These keys act on the examples after they have been read.
 _AFTER_READING = ("train_examples", "test_examples", "validation_fraction", "shrink")
 
 
+class _AbsentError(InputError):
+    """No data was given, as opposed to data that is wrong."""
+
+
 def locate(trials: Iterable[Trial], home: Path, data_root: Path | None, download: bool) -> None:
     """Gives each trial its folder in `home`, or the reason that it has none."""
-    found: dict[tuple, tuple[str, str]] = {}
+    digests: dict[tuple, str | Exception] = {}
     for trial in trials:
-        load_config(trial.spec)  # Two files may register different data under one name.
+        register_parts(trial)
         try:
+            trial.code = "".join(sorted({*map(_file_digest, files_of_parts(trial.settings))}))
             _settle_paths(trial.settings, data_root, download)
-        except InputError as error:
-            trial.problem, trial.is_absent = str(error), True
-            continue
-        if (key := reading_key(trial)) not in found:
-            try:
-                found[key] = data_digest(read(trial.settings), trial.settings), ""
-            except Exception as error:  # A data set of the user's own can fail in any way.
-                found[key] = "", describe(error)
-        trial.data, trial.problem = found[key]
-        if trial.donor:
-            trial.problem = trial.problem or trial.donor.problem
-        if not trial.problem:
-            try:
-                trial.folder = home / f"{_config_name(trial)}-{_inputs_digest(trial)[:8]}"
-            except InputError as error:
-                trial.problem = str(error)
+            trial.data = _digest_once(trial, digests)
+            if trial.donor and trial.donor.problem:
+                raise (_AbsentError if trial.donor.is_absent else InputError)(trial.donor.problem)
+            trial.folder = home / f"{_config_name(trial)}-{_inputs_digest(trial)[:8]}"
+        except Exception as error:  # A data set of the user's own can fail in any way.
+            trial.problem, trial.is_absent = describe(error), isinstance(error, _AbsentError)
 
 
-def locate_without_data(trials: Iterable[Trial], home: Path) -> None:
+def locate_without_data(trials: Sequence[Trial], home: Path) -> None:
     """For a report on runs from another machine: takes a config's run if it has only one."""
+    taken = {trial.folder for trial in trials}
     for trial in trials:
-        if trial.problem and len(runs := [*home.glob(f"{_config_name(trial)}-*")]) == 1:
+        runs = [*home.glob(f"{_config_name(trial)}-*")] if trial.is_absent else []
+        if len(runs) == 1 and runs[0] not in taken:
             trial.folder, trial.problem = runs[0], ""
+
+
+def register_parts(trial: Trial) -> None:
+    """Runs its files again, since two may have registered different parts under one name."""
+    if files_of_parts(trial.settings) or trial.code:
+        load_experiment(trial.experiment)
+    load_config(trial.spec)
+
+
+def _digest_once(trial: Trial, known: dict[tuple, str | Exception]) -> str:
+    """A failure is remembered too: one download that times out is enough."""
+    if (key := reading_key(trial)) not in known:
+        try:
+            known[key] = data_digest(read(trial.settings), trial.settings)
+        except Exception as error:
+            known[key] = error
+    if isinstance(found := known[key], Exception):
+        raise found
+    return found
 
 
 def read(settings: Settings) -> Source:
@@ -61,7 +78,7 @@ def reading_key(trial: Trial) -> tuple:
     settings, listing = trial.settings, CATALOGUE.get(trial.settings["data.name"])
     keys = [key for key in settings if key.startswith("data.")]
     if listing and listing.make:
-        return settings["seed"], _own_code(trial), *((key, settings[key]) for key in keys)
+        return settings["seed"], trial.code, *((key, settings[key]) for key in keys)
     return tuple((k, settings[k]) for k in keys if k.removeprefix("data.") not in _AFTER_READING)
 
 
@@ -71,10 +88,12 @@ def data_digest(source: Source, settings: Settings) -> str:
     if source.adjacency is not None:
         matrix, _ = source.adjacency
         parts += [matrix.indptr.astype(int), matrix.indices.astype(int), matrix.data]
-    for key in _side_files(settings):
-        with existing(key, settings[key]).open("rb") as file:
-            parts.append(hashlib.file_digest(file, "sha256").hexdigest())
-    return digest(parts)
+    return digest(parts + [_file_digest(existing(k, settings[k])) for k in _side_files(settings)])
+
+
+def _file_digest(path: str | Path) -> str:
+    with Path(path).open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _side_files(settings: Settings) -> list[str]:
@@ -88,9 +107,9 @@ def _settle_paths(settings: dict, data_root: Path | None, download: bool) -> Non
         if data_root:
             settings["data.path"] = str(_under_root(data_root, name))
         elif isinstance(listing.origin, str):
-            raise InputError(f"{listing.origin} in a folder {name} under --data_root.")
+            raise _AbsentError(f"{listing.origin} in a folder {name} under --data_root.")
         elif not download and not (cache_folder() / name).exists():
-            raise InputError(f"{name} has not been downloaded yet.")
+            raise _AbsentError(f"{name} has not been downloaded yet.")
     for key in ("data.path", "train.start_from", *_side_files(settings)):
         if settings[key]:
             settings[key] = str(local_path(key, settings[key]).absolute())
@@ -105,15 +124,15 @@ def _under_root(root: Path, name: str) -> Path:
     if len(files) > 1:
         raise InputError(f"--data_root has both {files[0].name} and {files[1].name}. Keep one.")
     if not files:
-        raise InputError(f"--data_root has no folder {name}.")
+        raise _AbsentError(f"--data_root has no folder {name}.")
     return files[0]
 
 
 def _config_name(trial: Trial) -> str:
     """Some words for people, and a digest of the settings other than where files are."""
     settings = trial.settings
-    paths = dict.fromkeys(["data.path", "train.start_from", *_side_files(settings)], "")
-    identity = [fingerprint(settings | paths), _own_code(trial)]
+    paths = dict.fromkeys(movable_keys(settings), "")
+    identity = [fingerprint(settings | paths), trial.code]
     identity += [_config_name(trial.donor)] if trial.donor else []
     conv = settings["model.conv"]
     method = settings["model.layers"] or (settings["model.structure"] if conv == "sac" else conv)
@@ -130,12 +149,3 @@ def _inputs_digest(trial: Trial) -> str:
         weights = chosen_variables(RunFolder(existing("train.start_from", start)))
         return digest([trial.data, weights])
     return trial.data
-
-
-def _own_code(trial: Trial) -> str:
-    """A digest of the config file if the trial uses a part that it adds, so that edits count."""
-    if not names_own_parts(trial.settings):
-        return ""
-    return hashlib.sha256(
-        find_file("config", trial.spec.partition(":")[0]).read_bytes()
-    ).hexdigest()

@@ -1,6 +1,7 @@
 """Carries out one trial, in whichever process is given it."""
 
 import contextlib
+import fcntl
 import threading
 import traceback
 from collections.abc import Callable
@@ -8,7 +9,7 @@ from typing import Any
 
 from ml_collections import ConfigDict
 
-from sacnn.config import from_settings, load_config
+from sacnn.config import from_settings
 from sacnn.data import Dataset
 from sacnn.data.dataset import make_dataset
 from sacnn.data.examples import Source
@@ -37,12 +38,13 @@ def run_trial(trial: Trial, *_earlier: None) -> None:
         allocator.keep_freed_memory()
         keep_compiled_programs()
         trial.folder.mkdir(parents=True, exist_ok=True)
-        (trial.folder / outcomes.FAILURE).unlink(missing_ok=True)
         with (
             (trial.folder / outcomes.LOG).open("a", 1, "utf-8", "backslashreplace") as log,
             contextlib.redirect_stdout(log),
             contextlib.redirect_stderr(log),
         ):
+            fcntl.flock(log, fcntl.LOCK_EX)  # Another sweep may be at this trial.
+            (trial.folder / outcomes.FAILURE).unlink(missing_ok=True)
             try:
                 _train_and_measure(trial, RunFolder(trial.folder))
             except Exception as error:  # Whatever it is, the other trials go on.
@@ -50,7 +52,7 @@ def run_trial(trial: Trial, *_earlier: None) -> None:
 
 
 def _train_and_measure(trial: Trial, folder: RunFolder) -> None:
-    load_config(trial.spec)
+    sources.register_parts(trial)
     config = from_settings(trial.settings)
     if trial.donor and trial.donor.folder:
         if not (trial.donor.folder / "summary.json").exists():
@@ -60,9 +62,15 @@ def _train_and_measure(trial: Trial, folder: RunFolder) -> None:
         loop.train(config, folder.path, lambda data, seed: _dataset(trial, data, seed))
     if wanted := [m for m in trial.measures if not folder.has(outcomes.measure_file(m))]:
         run, dataset = Run(folder, {}), _dataset(trial, config.data, config.seed)
+        complaints = []
         for measure in wanted:
-            points = MEASURES[measure.name](run, dataset, measure.levels)
-            folder.write(outcomes.measure_file(measure), [*points.items()])
+            try:
+                points = MEASURES[measure.name](run, dataset, measure.levels)
+                folder.write(outcomes.measure_file(measure), [*points.items()])
+            except InputError as error:
+                complaints.append(f"{measure.name}: {error}")
+        if complaints:
+            raise InputError(" ".join(complaints))
 
 
 def _dataset(trial: Trial, config: ConfigDict, seed: int) -> Dataset:

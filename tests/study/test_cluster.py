@@ -106,3 +106,14 @@ def test_each_accelerator_gets_one_worker(monkeypatch):
     assert [share.environment["TPU_VISIBLE_CHIPS"] for share in tpus] == ["0", "1"]
     with pytest.raises(InputError, match="3 gpus"):
         shares.divide("gpu", 3, 4, trials=9)
+
+
+def test_a_trial_that_kills_every_worker_is_marked_and_the_report_is_drawn(tmp_path, monkeypatch):
+    monkeypatch.setenv("DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES", "0")
+    (tmp_path / "fatal.py").write_text(
+        "import os\nfrom sacnn.config import load_config\nfrom sacnn.train import loop\n"
+        "loop.train = lambda *_: os._exit(9)\nget_config = lambda: load_config('digits')"
+    )
+    file = write_experiment(tmp_path / "e.py", ONE, config="fatal.py")
+    assert subprocess.run(command(file)).returncode == 1
+    assert "worker died" in read_csv(tmp_path / "work/reports/e/results.csv")[0]["gaps"]

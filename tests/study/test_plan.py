@@ -53,6 +53,22 @@ def test_a_row_follows_its_column_and_an_override_follows_both(tmp_path):
         plan(file, model__order="6")
 
 
+def test_an_override_may_not_hide_what_presets_vary():
+    with pytest.raises(InputError, match=r"cannot fix model\.stages"):
+        plan("resnets:quick", model__stages="1,1,1")
+
+
+def test_seeds_count_from_the_configs_own_and_a_donor_has_no_donor_of_its_experiments(tmp_path):
+    (tmp_path / "c.py").write_text(
+        "from sacnn.config import load_config\n"
+        "get_config = lambda: load_config('digits', {'seed': 7})"
+    )
+    panel = "Panel('P', sweep('model.stages', [1, 1]))"
+    file = write_experiment(tmp_path / "e.py", panel, config="c.py", seeds=2, start_from={})
+    assert values(plan(file), "seed") == [7, 7, 8, 8]
+    assert values(plan(file), "model.stages") == [(1,), (1, 1)] * 2
+
+
 def test_presets_add_up():
     trial = plan("resnets:paper,quick").trials[-1]
     assert trial.settings["model.stages"] == (9, 9, 9)
@@ -83,6 +99,12 @@ def test_each_seed_starts_from_its_own_donor_which_all_sizes_share():
         ("Panel('P', {'a': {}}, value=Measure('blur'))", "A measure must be"),
         ("Panel('P', {'a': {}}, value=Measure('noise'))", "needs levels"),
         ("Panel('P', {'a': {}}, sweep('seed', 1, 2), 'curve.train/loss')", "only rows"),
+        ("Panel('P', {'a': {}, 'b': {'value': 'curve.train/loss'}})", "mixes series"),
+        ("Panel('P', {'a': {'value': Measure('noise', 0.1)}})", "A value is text, or"),
+        ("Panel('P', {'a': {'presets': ['quick']}})", "presets must be text"),
+        ("Panel('P', {'a': {'start_from': 'reuters'}})", "must be a dictionary"),
+        ("Panel('P', {'a': {}}, paper={'a': ['91%']})", "do not fit"),
+        ("Panel(8, {'a': {}})", "must be text"),
         ("", "one or more"),
     ],
 )

@@ -16,7 +16,7 @@ NASTY = r'=<b>a|b & "c" $x_^{$ \input 100% [l](u) α'
 
 
 def entry(*values, gaps=(), paper=None):
-    trials = [Trial("", {"seed": seed}, None, False) for seed in range(len(values))]
+    trials = [Trial("", "", {"seed": seed}, None, False) for seed in range(len(values))]
     return Entry(dict(zip(trials, map(float, values), strict=True)), list(gaps), paper)
 
 
@@ -38,7 +38,7 @@ def table(cells, row="net"):
 )
 def test_a_cells_words(cell, text):
     _, rows, footnotes = word(table({"c": cell}))
-    assert rows == [("net", [text])]
+    assert rows == [("net", [(*text, bool(cell.gaps))])]
     assert footnotes == ["[1] why"] * ("[1]" in text[0])
 
 
@@ -55,7 +55,7 @@ def report(tmp_path_factory):
         table({NASTY: entry(1, 2), "b": failed}, NASTY),
         table({1: entry(1), 2: failed}, NASTY),
     ]
-    results = Results("r", NASTY, NASTY, {"Preset": NASTY}, tables, [])
+    results = Results("r", NASTY, NASTY, {"Preset": NASTY, "Overrides": NASTY}, tables, [])
     return write_report(results, tmp_path_factory.mktemp("report")).parent
 
 
@@ -76,7 +76,8 @@ def test_users_text_stays_text_in_markdown_latex_and_csv(report):
     rows = [line for line in markdown.splitlines() if line.startswith("|")]
     assert {len(re.findall(r"(?<!\\)\|", row)) for row in rows} == {4}
     for file in report.glob("[12]-*.tex"):
-        text = file.read_text()
+        assert file.read_text().startswith(f"% Preset: {NASTY}\n")
+        text = re.sub(r"(?m)^%.*", "", file.read_text())
         assert text.isascii() and r"\input" not in text and r"100\%" in text
         assert len(re.findall(r"(?<!\\)&", text)) == 4
     for name in ("results.csv", "trials.csv"):
@@ -90,3 +91,12 @@ def test_each_panel_is_drawn_in_both_formats(report):
         colours = {colour for _, colour in Image.open(picture).convert("RGB").getcolors(2**20)}
         assert (31, 119, 180) in colours
         assert picture.with_suffix(".pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_a_renamed_panel_leaves_no_old_files_and_the_users_own_stay(tmp_path):
+    (tmp_path / "1-mine.png").touch()
+    for name in ("old", "new"):
+        facts = {"Preset": "none", "Overrides": "none"}
+        write_report(Results("r", "", "", facts, [table({"R²": entry(1)}, name)], []), tmp_path)
+    assert {file.stem for file in tmp_path.glob("1-*")} == {"1-mine", "1-new"}
+    assert "R²" in (tmp_path / "1-new.tex").read_text()

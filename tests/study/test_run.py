@@ -1,12 +1,16 @@
+import contextlib
 import shutil
 import statistics
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
 import sacnn
 from sacnn import cli
-from sacnn.study import worker
+from sacnn.study import sources, worker
+from sacnn.study.experiment import load_experiment
+from sacnn.study.plan import Plan
 from sacnn.train import allocator, loop
 from tests.study.helpers import read_csv, summaries, write_digits, write_experiment
 
@@ -72,7 +76,9 @@ def test_a_trial_is_known_by_its_datas_contents_and_not_its_place(trained):
 
     shutil.rmtree("here/mnist")
     launch(file, "--data_root=here", "--mode=report")
-    assert results()[0]["seeds"] == "1"
+    assert results()[0]["seeds"] == "1" and "by config alone" in results()[0]["trials"]
+    with pytest.raises(SystemExit, match="no file or folder"):
+        launch(file, "--set=data.path=typo.npz", "--mode=report")
 
     write_digits(Path("there/mnist.npz"), examples=280)
     launch(file, "--data_root=there")
@@ -125,26 +131,55 @@ def test_a_dry_run_downloads_nothing(capsys):
     launch(write_experiment(Path("e.py"), ONE, config="mnist"), "--dry_run")
     assert "mnist has not been downloaded" in capsys.readouterr().out
     assert not Path("cache").exists()
+    with pytest.raises(SystemExit, match=r"cannot start\. model\.conv must be"):
+        launch("e.py", "--dry_run", "--set=model.conv=clasic")
+
+
+def test_two_sweeps_at_once_share_a_trial_and_a_damaged_one_is_named(trained, monkeypatch):
+    monkeypatch.setattr(worker, "_ONE_AT_A_TIME", contextlib.nullcontext())
+    plan = Plan(load_experiment(str(write_experiment(Path("e.py"), ONE))), {})
+    sources.locate(plan.trials, Path("work/trials").absolute(), None, download=False)
+    # Threads would undo each other's redirections.
+    with (
+        contextlib.redirect_stdout(None),
+        contextlib.redirect_stderr(None),
+        ThreadPoolExecutor() as pool,
+    ):
+        list(pool.map(worker.run_trial, plan.trials * 2))
+    assert len(trained) == 1 and not [*Path("work").rglob("failure.log")]
+
+    (plan.trials[0].folder / "summary.json").write_text("{}")
+    with pytest.raises(SystemExit, match=r"is damaged\. Move it away"):
+        launch("e.py")
 
 
 def test_a_measure_is_added_to_a_finished_run_and_a_curve_is_read_from_its_log(trained):
     launch(write_experiment(Path("e.py"), ONE))
     shifted = "Panel('S', {'only': {}}, value=Measure('shift', (0, 3)))"
     curve = "Panel('C', {'only': {}}, value='curve.validation/accuracy')"
-    launch(write_experiment(Path("e.py"), shifted, curve))
+    impossible = "Panel('I', {'only': {}}, value=Measure('scale', [0]))"
+    with pytest.raises(SystemExit, match="scale: A scale must be above 0"):
+        launch(write_experiment(Path("e.py"), impossible, shifted, curve))
     ((_, summary),) = summaries(Path("work")).items()
-    still, moved, first, last = results()
+    _, still, moved, first, last = results()
     assert len(trained) == 1
     assert float(still["mean"]) == summary["test"]["accuracy"] > 2 * float(moved["mean"])
     assert (first["column"], last["column"]) == ("1", "2")
     assert max(float(first["mean"]), float(last["mean"])) == summary["validation"]["accuracy"]
 
 
-def test_editing_a_part_of_ones_own_makes_a_new_trial(trained):
-    config = Path("mine/own.py")
+@pytest.mark.parametrize("home", ["own.py", "e.py"])
+def test_editing_a_part_of_ones_own_makes_a_new_trial(home, trained):
+    parts, config = (
+        (Path(__file__).parents[2] / "examples/own_rule.py").read_text(),
+        Path("mine", home),
+    )
     config.parent.mkdir()
-    config.write_text((Path(__file__).parents[2] / "examples/own_rule.py").read_text())
-    file = write_experiment(Path("mine/e.py"), ONE, config="own.py", model__conv="sac")
+    settings = {"model__conv": "sac", "model__structure": "shrunk"}
+    file = write_experiment(
+        Path("mine/e.py"), ONE, config="digits" if home == "e.py" else home, **settings
+    )
+    config.write_text(parts + file.read_text() * (home == "e.py"))
     launch(file)
     config.write_text(config.read_text().replace("sigmoid(3 -", "sigmoid(1 -"))
     launch(file)

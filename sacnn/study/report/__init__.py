@@ -17,7 +17,7 @@ def write_report(results: Results, folder: Path) -> Path:
         drawn = figures.draw(table, results)
         pictures.append(drawn["png"])
         files |= {f"{name}.{kind}": content for kind, content in drawn.items()}
-        files[f"{name}.tex"] = latex.table(table)
+        files[f"{name}.tex"] = latex.table(table, results)
     files |= {
         "report.md": markdown.document(results, names),
         "report.tex": latex.document(results, names),
@@ -26,7 +26,18 @@ def write_report(results: Results, folder: Path) -> Path:
         "report.html": page.document(results, pictures),
     }
     folder.mkdir(parents=True, exist_ok=True)
+    _remove_earlier_panels(folder)
     for name, content in files.items():
         data = content.encode(errors="backslashreplace") if isinstance(content, str) else content
         (folder / name).write_bytes(data)
     return folder / "report.html"
+
+
+def _remove_earlier_panels(folder: Path) -> None:
+    """A renamed panel would leave old figures for a paper to include. Other files are not ours."""
+    if (earlier := folder / "report.md").exists():
+        for name in re.findall(
+            r"\]\(([-a-z0-9]+)\.png\)$", earlier.read_text("utf-8", "replace"), re.M
+        ):
+            for kind in ("png", "pdf", "tex"):
+                (folder / f"{name}.{kind}").unlink(missing_ok=True)

@@ -43,6 +43,8 @@ def draw(table: Table, results: Results) -> dict[str, bytes]:
         count = " to ".join(map(str, sorted({seeds[0], seeds[-1]})))
         caption = f"Mean ± deviation over {count} seeds" if seeds[-1] != 1 else "One seed"
         caption += f". Preset: {results.provenance['Preset']}."
+        if (overrides := results.provenance["Overrides"]) != "none":
+            caption += f" Overrides: {overrides}."
         figure.supxlabel(textwrap.fill(caption, width + 10), fontsize=7.5, color="0.35")
         return {kind: _save(figure, kind) for kind in ("png", "pdf")}
 
@@ -99,7 +101,9 @@ def _dots(table: Table) -> Figure:
     rows, count = [*table.panel.rows], len(table.columns)
     down = math.ceil(count / _MAX_ACROSS)
     across = math.ceil(count / down)
-    size = 1.6 + 2.1 * max(across, 2.2), 0.9 + down * (0.7 + 0.22 * len(rows))
+    names = [textwrap.fill(label(row), 36) for row in rows]
+    row_height = 0.07 + 0.15 * max(name.count("\n") + 1 for name in names)
+    size = 1.6 + 2.1 * max(across, 2.2), 0.9 + down * (0.7 + row_height * len(rows))
     figure = Figure(size, layout="constrained")
     grid = figure.subplots(down, across, sharey=True, squeeze=False).ravel()
     for axes, column in zip(grid, table.columns, strict=False):
@@ -109,11 +113,10 @@ def _dots(table: Table) -> Figure:
         axes.set_title(title + _gaps(entries), fontsize=9)
     for axes in grid[count:]:
         axes.set_visible(False)
-    grid[0].set_yticks(range(len(rows)), [textwrap.shorten(label(row), 40) for row in rows])
+    grid[0].set_yticks(range(len(rows)), names)
     grid[0].set_ylim(len(rows) - 0.5, -0.5)
     if table.panel.paper:
-        handles, names = grid[0].get_legend_handles_labels()
-        figure.legend(handles, names, loc="outside upper right", ncols=2)
+        figure.legend(*grid[0].get_legend_handles_labels(), loc="outside upper right", ncols=2)
     return figure
 
 

@@ -1,6 +1,5 @@
 """The report as LaTeX. Each table is a file of its own, for a paper to \\input."""
 
-import unicodedata
 from collections.abc import Iterable, Sequence
 
 from sacnn.study.report.results import Results, Table
@@ -49,13 +48,14 @@ def document(results: Results, names: Sequence[str]) -> str:
     return "\n\n".join(filter(None, [*parts, r"\end{document}"])) + "\n"
 
 
-def table(shown: Table) -> str:
+def table(shown: Table, results: Results) -> str:
     """A `tabular` that needs booktabs. The paper's figures have lines of their own."""
     header, rows, footnotes = word(shown)
-    lines = [rf"\begin{{tabular}}{{l{'c' * (len(header) - 1)}}}", r"\toprule"]
+    lines = [f"% {name}: {' '.join(fact.split())}" for name, fact in results.provenance.items()]
+    lines += [rf"\begin{{tabular}}{{l{'c' * (len(header) - 1)}}}", r"\toprule"]
     lines += [_line(map(_text, header)), r"\midrule"]
     for name, cells in rows:
-        ours, papers = zip(*cells, strict=True)
+        ours, papers, _ = zip(*cells, strict=True)
         lines.append(_line(map(_text, [name, *ours])))
         if any(papers):
             lines.append(_line(["", *(rf"\textit{{{_text(paper)}}}" for paper in papers)]))
@@ -73,5 +73,5 @@ def _text(text: str) -> str:
 
 def _character(character: str) -> str:
     """pdfLaTeX stops at a letter that it has no font for, so that one is given by number."""
-    is_latin = unicodedata.normalize("NFD", character)[0].isascii() and ord(character) < 0x100
-    return character if is_latin and character.isprintable() else f"[U+{ord(character):04X}]"
+    is_latin = ord(character) < 0x100 and character.isprintable() and character not in "ÐðÞþ«»"
+    return character if is_latin else f"[U+{ord(character):04X}]"

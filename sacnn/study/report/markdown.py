@@ -20,7 +20,7 @@ def table(shown: Table) -> str:
     header, rows, footnotes = word(shown)
     lines = [_line(map(_text, header)), "|" + "---|" * len(header)]
     for name, cells in rows:
-        texts = ("<br>".join(filter(None, cell)) for cell in cells)
+        texts = ("<br>".join(filter(None, [cell.ours, cell.paper])) for cell in cells)
         lines.append(_line([_text(name), *texts]))
     return "\n\n".join(["\n".join(lines), *map(_text, footnotes)])
 

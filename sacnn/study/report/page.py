@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from html import escape
 
 from sacnn.study.report.results import Results, Table
-from sacnn.study.report.wording import KEY, word
+from sacnn.study.report.wording import KEY, Words, word
 
 _STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #1c1c1c; background: white;
@@ -52,7 +52,6 @@ def _table(shown: Table) -> str:
     return "\n".join([*lines, *(f"<small>{escape(footnote)}</small>" for footnote in footnotes)])
 
 
-def _cell(cell: tuple[str, str]) -> str:
-    ours, paper = map(escape, cell)
-    mark = ' class="gap"' * (bool(ours) and not ours.endswith(")"))
-    return f"<td{mark}>{ours}<small>{paper}</small></td>"
+def _cell(cell: Words) -> str:
+    mark = ' class="gap"' * cell.has_gap
+    return f"<td{mark}>{escape(cell.ours)}<small>{escape(cell.paper)}</small></td>"

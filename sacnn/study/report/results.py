@@ -9,9 +9,8 @@ from typing import Any, NamedTuple
 from sacnn.config import fingerprint
 from sacnn.errors import InputError
 from sacnn.study.experiment import Panel
-from sacnn.study.outcomes import Status, is_series, read_value, status
+from sacnn.study.outcomes import Status, is_series, read_record, read_value, status
 from sacnn.study.plan import Cell, Plan, Trial
-from sacnn.train.folder import RunFolder
 
 
 class Gap(NamedTuple):
@@ -116,17 +115,14 @@ def _table(panel: Panel, cells: list[Cell], faults: dict[str, None]) -> Table:
 
 def _provenance(plan: Plan) -> dict[str, str]:
     data: dict[str, list[dict[str, Any]]] = {}
-    hardware, finished = [], 0
-    for trial in plan.trials:
-        try:
-            if trial.folder and (folder := RunFolder(trial.folder)).has("summary.json"):
-                summary, config = folder.read("summary.json"), folder.read("config.json")
-                run = summary | {"config": config, "shape": folder.read("dataset.json")["shape"]}
-                data.setdefault(summary["data"]["name"], []).append(run)
-                hardware.append(_hardware(summary["environment"]))
-                finished += 1
-        except InputError:
-            continue  # Its cells say what is wrong with it.
+    finished = [trial for trial in plan.trials if status(trial)[0] is Status.FINISHED]
+    records = [*filter(None, map(read_record, finished))]
+    for record in records:
+        data.setdefault(record["data"]["name"], []).append(record)
+    hardware = (_hardware(record["environment"]) for record in records)
+    count = f"{len(finished)} of {len(plan.trials)} finished"
+    if unchecked := sum(trial.is_absent for trial in finished):
+        count += f"; {unchecked} found by config alone, since the data is not here"
     presets = ", ".join(plan.experiment.presets) or "none"
     warning = " (small runs, not the paper's scale)" * ("quick" in plan.experiment.presets)
     overrides = ", ".join(f"{key}={value}" for key, value in plan.overrides.items())
@@ -134,7 +130,7 @@ def _provenance(plan: Plan) -> dict[str, str]:
         "Experiment": plan.experiment.path.name,
         "Preset": presets + warning,
         "Overrides": overrides or "none",
-        "Trials": f"{finished} of {len(plan.trials)} finished",
+        "Trials": count,
         "Data": "; ".join(f"{name} ({_describe(runs)})" for name, runs in data.items()) or "none",
         "Hardware": "; ".join(dict.fromkeys(hardware)) or "none",
     }
@@ -148,7 +144,7 @@ def _describe(runs: list[dict[str, Any]]) -> str:
             " or ".join(shapes),
             f"{_span(run['examples']['train'] for run in runs)} to train on",
             f"{_span(run['examples']['test'] for run in runs)} to test",
-            f"epochs {_span(run['config']['train']['epochs'] for run in runs)}",
+            f"epochs {_span(run['epochs'] for run in runs)}",
             f"SHA-256 {min(digests)[:12]}" if len(digests) == 1 else f"{len(digests)} versions",
         ]
     )

@@ -12,16 +12,24 @@ KEY = "Each cell is our mean ± standard deviation, with the number of seeds as 
 MAX_POINTS = 12
 
 
+class Words(NamedTuple):
+    """A cell: our figures, the paper's, and whether any of our seeds is lacking."""
+
+    ours: str
+    paper: str
+    has_gap: bool
+
+
 class Wording(NamedTuple):
     """A table's words.
 
     Attributes:
-      rows: each row's label, and for each cell our text and the paper's.
+      rows: each row's label, and its cells.
       footnotes: the reasons that the cells' marks stand for.
     """
 
     header: list[str]
-    rows: list[tuple[str, list[tuple[str, str]]]]
+    rows: list[tuple[str, list[Words]]]
     footnotes: list[str]
 
 
@@ -43,7 +51,7 @@ def label(name: Any) -> str:
     return f"{name:.12g}" if isinstance(name, float) else str(name)
 
 
-def _cell(entry: Entry, reasons: dict[str, int]) -> tuple[str, str]:
+def _cell(entry: Entry, reasons: dict[str, int]) -> Words:
     parts = []
     if entry.mean is not None:
         # Four figures, but a whole number in full and a mean near zero no finer than it is known.
@@ -59,4 +67,5 @@ def _cell(entry: Entry, reasons: dict[str, int]) -> tuple[str, str]:
         count = f"{entry.gaps.count(gap)} " * (len({*entry.gaps}) > 1 or bool(entry.values))
         mark = f" [{reasons.setdefault(gap.reason, len(reasons) + 1)}]" if gap.reason else ""
         parts.append(f"{count}{gap.status}{mark}")
-    return " ".join(parts), "" if entry.paper is None else f"paper: {entry.paper:,}"
+    paper = "" if entry.paper is None else f"paper: {entry.paper:,}"
+    return Words(" ".join(parts), paper, bool(entry.gaps))
