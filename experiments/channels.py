@@ -9,11 +9,11 @@ from sacnn.study import Panel, make_experiment, methods, sweep
 
 
 def get_config(presets: str = "") -> ConfigDict:
-    widths = sweep("model.channels", 8, 16, 32)
+    rows, widths = methods("ClaCNN"), sweep("model.channels", 8, 16, 32)
     return make_experiment(
         "Figure 3(b): channels",
         {"config": "cifar10", "seeds": 5, "model.readout": "dense"},
-        [Panel("CIFAR-10", methods("ClaCNN"), widths, x="Channels", y="Test accuracy", log="x")],
+        [Panel("Width on CIFAR-10", rows, widths, x="Channels", y="Test accuracy", log="x")],
         presets,
         note="The paper finds that both networks gain from channels, and SACNN more than ClaCNN.",
         paper={"presets": "paper"},

@@ -15,9 +15,11 @@ def get_config(presets: str = "") -> ConfigDict:
         # The layers' own initialisations differ in scale, which is what would be compared.
         {"config": "mnist", "seeds": 5, "model.init": "paper", "model.readout": "dense"},
         [
-            Panel("Mean", rows, value=Measure("weight_mean"), x="Layer", y="Mean of the weights"),
-            Panel("Spread", rows, value=Measure("weight_deviation"), x="Layer", y="Deviation"),
-            Panel("Test accuracy", rows, y="Test accuracy"),
+            Panel("Weights: mean", rows, value=Measure("weight_mean"), x="Layer", y="Mean"),
+            Panel(
+                "Weights: spread", rows, value=Measure("weight_deviation"), x="Layer", y="Deviation"
+            ),
+            Panel("The same networks on MNIST", rows, y="Test accuracy"),
         ],
         presets,
         note="The paper finds the same spread in SACNN and ClaCNN, and SACNN's means nearer zero. "

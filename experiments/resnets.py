@@ -17,7 +17,7 @@ def get_config(presets: str = "") -> ConfigDict:
         "Figure 3(f): ResNets",
         # Unless every block starts as the identity, SACNN's gradients overflow from 32 layers.
         {"config": "cifar10", "seeds": 5, "model.readout": "mean", "model.block_scale": 0.0},
-        [Panel("CIFAR-10", rows, depths, x="Layers", y="Test accuracy", log="x")],
+        [Panel("ResNets on CIFAR-10", rows, depths, x="Layers", y="Test accuracy", log="x")],
         presets,
         note="The paper finds that every ResNet gains from the structure-aware convolution. A "
         "ResNet ends in a mean over positions, so SACNN cannot tell an image from its mirror. "

@@ -9,7 +9,7 @@ from sacnn.study import Panel, make_experiment, methods, sweep
 
 
 def get_config(presets: str = "") -> ConfigDict:
-    sizes = sweep("data.train_examples", 10_000, 25_000, 50_000)
+    rows, sizes = methods("ClaCNN"), sweep("data.train_examples", 10_000, 25_000, 50_000)
     return make_experiment(
         "Figure 3(d): training samples",
         # All 50,000 are trained on, so none are left for validation.
@@ -19,7 +19,7 @@ def get_config(presets: str = "") -> ConfigDict:
             "data.validation_fraction": 0.0,
             "model.readout": "dense",
         },
-        [Panel("CIFAR-100", methods("ClaCNN"), sizes, x="Training images", y="Test accuracy")],
+        [Panel("Samples of CIFAR-100", rows, sizes, x="Training images", y="Test accuracy")],
         presets,
         note="The paper finds that accuracy rises with the sample, and that SACNN leads ClaCNN at "
         "every size.",

@@ -17,7 +17,7 @@ def get_config(presets: str = "") -> ConfigDict:
     return make_experiment(
         "Figure 3(c): transfer",
         {"config": "news20", "seeds": 5, "model.stages": (2,), "train.epochs": 15},
-        [Panel("20 Newsgroups", rows, labels, x="Labelled messages", y="Test accuracy")],
+        [Panel("Transfer to 20 Newsgroups", rows, labels, x="Labels", y="Test accuracy")],
         presets,
         note="The paper finds that training on Reuters first helps, most with few labels. The "
         "convolutions carry over; the dense readout belongs to the words, and starts afresh.",

@@ -11,7 +11,7 @@ import numpy as np
 from sacnn.errors import InputError
 from sacnn.train.machine import usable_cores
 
-# The largest bundled trial, on a CPU, stays under this.
+# Twice what a step of ResNet-110 takes on a CPU.
 _BYTES_A_WORKER = 6 * 2**30
 # A TPU chip of v2 or v3 is two devices at one place, which a process takes together.
 _ASK = """import jax, json

@@ -12,6 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullLocator
 
+from sacnn.study.methods import STRUCTURE_AWARE
 from sacnn.study.report.results import Entry, Results, Table
 from sacnn.study.report.wording import MAX_POINTS, label
 
@@ -34,9 +35,7 @@ def draw(table: Table, results: Results) -> dict[str, bytes]:
     """The figure as `png` and as `pdf`."""
     with mpl.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        # A row looks the same in every figure of a report.
-        rows = [*dict.fromkeys(row for t in results.tables if t.is_numeric for row in t.panel.rows)]
-        figure = _lines(table, rows) if table.is_numeric else _dots(table)
+        figure = _lines(table, _styled_rows(results)) if table.is_numeric else _dots(table)
         width = int(13 * figure.get_figwidth())
         figure.suptitle(textwrap.fill(table.panel.title, width), fontweight="bold")
         seeds = sorted({len(entry.values) for entry in table.entries.values()} - {0}) or [0]
@@ -47,6 +46,13 @@ def draw(table: Table, results: Results) -> dict[str, bytes]:
             caption += f" Overrides: {overrides}."
         figure.supxlabel(textwrap.fill(caption, width + 10), fontsize=7.5, color="0.35")
         return {kind: _save(figure, kind) for kind in ("png", "pdf")}
+
+
+def _styled_rows(results: Results) -> list[Any]:
+    """A row looks the same throughout a report, and the paper's main rows in every report."""
+    rows = [row for table in results.tables if table.is_numeric for row in table.panel.rows]
+    main = ["ClaCNN", *STRUCTURE_AWARE] if "SACNN" in rows else []
+    return [*dict.fromkeys(main + rows)]
 
 
 def _save(figure: Figure, kind: str) -> bytes:
@@ -62,7 +68,7 @@ def _numbers(entries: list[Entry]) -> np.ndarray:
 
 def _lines(table: Table, all_rows: list[Any]) -> Figure:
     panel, x = table.panel, sorted(table.columns)
-    figure = Figure((6.4, 3.6), layout="constrained")
+    figure = Figure((6.8, 3.6), layout="constrained")
     axes, handles, names = figure.add_subplot(), [], []
     for row in panel.rows:
         number = all_rows.index(row)
@@ -127,7 +133,7 @@ def _dot_column(axes: Axes, entries: list[Entry]) -> None:
     axes.plot(paper, y, "D", color="C1", markerfacecolor="none", markersize=5, label="the paper's")
     axes.margins(x=0.1)
     shown = [x for x in (*mean, *paper) if not np.isnan(x)] or [0]
-    if 0 < 30 * min(shown) < max(shown):
+    if 0 < 20 * min(shown) < max(shown):
         _logarithmic(axes, "x")
     else:
         axes.xaxis.set_major_locator(MaxNLocator(4))
