@@ -4,6 +4,8 @@ import socket
 import hypothesis
 import pytest
 
+from sacnn import register
+
 # Derandomised, so that a failure can be repeated. Most examples compile, so there are few.
 hypothesis.settings.register_profile(
     "sacnn", derandomize=True, database=None, deadline=None, max_examples=25
@@ -23,3 +25,12 @@ def loopback_only(monkeypatch, tmp_path):
     monkeypatch.setattr(socket, "getaddrinfo", guarded)
     monkeypatch.setenv("no_proxy", "*")
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+
+
+@pytest.fixture(autouse=True)
+def forget_new_parts():
+    yield
+    for key, registry in register._REGISTRIES.items():
+        for name in registry.keys() - register._BUILT_IN[key]:
+            del registry[name]
+    register._FILES.clear()

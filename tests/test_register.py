@@ -22,14 +22,6 @@ from tests.layers.helpers import assert_close, forward_and_backward
 ROOT = Path(__file__).parents[1]
 
 
-@pytest.fixture(autouse=True)
-def forget_new_parts():
-    yield
-    for key, registry in register._REGISTRIES.items():
-        for name in registry.keys() - register._BUILT_IN[key]:
-            del registry[name]
-
-
 def launch(*flags):
     command = [sys.executable, ROOT / "launch.py", *flags]
     return subprocess.run(command, capture_output=True, text=True, check=False)

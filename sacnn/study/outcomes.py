@@ -13,16 +13,7 @@ from sacnn.train.folder import RunFolder
 LOG, FAILURE = "train.log", "failure.log"
 _GROUPS = ("test", "validation", "seconds", "examples", "curve")
 _NUMBERS = ("parameters", "chosen_epoch", "seconds_an_epoch")
-_SUMMARY = (
-    "test",
-    "validation",
-    "seconds",
-    "examples",
-    "parameters",
-    "chosen_epoch",
-    "data",
-    "environment",
-)
+_SUMMARY = {*_GROUPS, *_NUMBERS, "data", "environment"} - {"curve", "seconds_an_epoch"}
 
 
 class Status(enum.StrEnum):

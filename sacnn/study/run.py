@@ -2,6 +2,7 @@
 
 import collections
 import contextlib
+import datetime
 import importlib.util
 import time
 from collections.abc import Iterator, Sequence
@@ -49,10 +50,8 @@ class Sweep:
                 state, reason = Status.FAILED, str(error)
                 faults.append(reason)
             name = f"{trial.settings['data.name']}, seed {trial.settings['seed']}"
-            label = self.plan.label(trial)
-            say(
-                state, ": ".join(filter(None, [getattr(trial.folder, "name", name), label, reason]))
-            )
+            parts = getattr(trial.folder, "name", name), self.plan.label(trial), reason
+            say(state, ": ".join(filter(None, parts)))
         if faults:
             raise IncompleteError(f"Some trials cannot start. {faults[0]}")
 
@@ -70,7 +69,7 @@ class Sweep:
             start = time.monotonic()
             for count, trial in enumerate(_carry_out(waiting, workers, scheduler), 1):
                 state, reason = status(trial)
-                clock = time.strftime("%H:%M:%S", time.gmtime(time.monotonic() - start))
+                clock = datetime.timedelta(seconds=round(time.monotonic() - start))
                 line = f"{count}/{len(waiting)} at {clock}, {getattr(trial.folder, 'name', '')}"
                 say(state.capitalize(), f"{line}: {reason}" if reason else line)
         self._report()
@@ -154,7 +153,7 @@ def _depth(trial: Trial) -> int:
 
 
 def _carry_out(trials: list[Trial], workers: int | None, scheduler: str | None) -> Iterator[Trial]:
-    """Yields each trial as it ends. Even a lone trial gets a worker, whose death stops no more."""
+    """Yields each trial as it ends. Even a lone trial gets a worker, which may die in its stead."""
     if workers == 1:
         for trial in trials:
             run_trial(trial)

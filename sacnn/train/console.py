@@ -52,10 +52,8 @@ def say_transfer(donor: str, transfer: dict[str, Any]) -> None:
 def say_place(devices: int, batch_size: int, workdir: Path) -> None:
     device, processes = jax.local_devices()[0], jax.process_count()
     kind = " ".join(dict.fromkeys([device.platform, device.device_kind]))
-    say(
-        "Device",
-        f"{devices} × " * (devices > 1) + kind + f" in {processes} processes" * (processes > 1),
-    )
+    spread = f" in {processes} processes" * (processes > 1)
+    say("Device", f"{devices} × {kind}{spread}" if devices > 1 else kind)
     if devices < (count := jax.device_count()):
         say("Note", f"A batch of {batch_size} does not divide between all {count} devices.")
     say("Run folder", str(workdir))
