@@ -21,7 +21,7 @@ class DivergenceError(ArithmeticError):
 
 
 class IncompleteError(RuntimeError):
-    """A sweep has ended and drawn its report, but some trials failed or had no data."""
+    """A sweep has done what it could, but some trials failed, cannot start or had no data."""
 
 
 def describe(error: BaseException) -> str:

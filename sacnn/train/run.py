@@ -103,11 +103,11 @@ class Run:
             raw = info.encoder.conform(source.splits[name], source)
             raw = raw._replace(targets=to_numbers(raw.targets, info.class_names, "given"))
         split = self._encoded(raw)
-        return {**self._task.metrics(self._outputs(split), split.targets), "examples": split.size}
+        return {**self.score(split), "examples": split.size}
 
     def score(self, split: Split) -> dict[str, float]:
-        """The metrics of encoded examples, such as a split of `sacnn.data.load_dataset`."""
-        return self._task.metrics(self._outputs(stack_graphs(split, self.model)), split.targets)
+        """The metrics of encoded examples, whose own graphs, if any, have been stacked."""
+        return self._task.metrics(self._outputs(split), split.targets)
 
     def _raw(self, inputs: Any) -> Split:
         if isinstance(inputs, str | os.PathLike):

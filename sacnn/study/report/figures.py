@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullLocator
 
 from sacnn.study.methods import STRUCTURE_AWARE
-from sacnn.study.report.results import Entry, Results, Table
+from sacnn.study.report.results import Entry, Results, Table, span
 from sacnn.study.report.wording import MAX_POINTS, label
 
 _STYLE: Any = {
@@ -38,9 +38,8 @@ def draw(table: Table, results: Results) -> dict[str, bytes]:
         figure = _lines(table, _styled_rows(results)) if table.is_numeric else _dots(table)
         width = int(13 * figure.get_figwidth())
         figure.suptitle(textwrap.fill(table.panel.title, width), fontweight="bold")
-        seeds = sorted({len(entry.values) for entry in table.entries.values()} - {0}) or [0]
-        count = " to ".join(map(str, sorted({seeds[0], seeds[-1]})))
-        caption = f"Mean ± deviation over {count} seeds" if seeds[-1] != 1 else "One seed"
+        seeds = {len(entry.values) for entry in table.entries.values()} - {0} or {0}
+        caption = "One seed" if seeds == {1} else f"Mean ± deviation over {span(seeds)} seeds"
         caption += f". Preset: {results.provenance['Preset']}."
         if (overrides := results.provenance["Overrides"]) != "none":
             caption += f" Overrides: {overrides}."

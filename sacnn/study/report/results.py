@@ -90,10 +90,11 @@ def _table(panel: Panel, cells: list[Cell], faults: dict[str, None]) -> Table:
     for row, column, value, trials in cells:
         for trial in trials:
             try:
-                found, gap = read_value(trial, value), Gap(*status(trial))
+                found, gap = read_value(trial, value), None
             except InputError as error:
                 found, gap = None, Gap(Status.FAILED, str(error))
             if found is None:
+                gap = gap or Gap(*status(trial))
                 gaps.setdefault((row, column), []).append(gap)
                 if gap.reason and not (trial.optional and trial.is_absent):
                     faults[gap.reason] = None
@@ -142,15 +143,16 @@ def _describe(runs: list[dict[str, Any]]) -> str:
     return ", ".join(
         [
             " or ".join(shapes),
-            f"{_span(run['examples']['train'] for run in runs)} to train on",
-            f"{_span(run['examples']['test'] for run in runs)} to test",
-            f"epochs {_span(run['epochs'] for run in runs)}",
+            f"{span(run['examples']['train'] for run in runs)} to train on",
+            f"{span(run['examples']['test'] for run in runs)} to test",
+            f"epochs {span(run['epochs'] for run in runs)}",
             f"SHA-256 {min(digests)[:12]}" if len(digests) == 1 else f"{len(digests)} versions",
         ]
     )
 
 
-def _span(counts: Iterable[int]) -> str:
+def span(counts: Iterable[int]) -> str:
+    """The least and the most, or the one count."""
     ordered = sorted({*counts})
     return f"{ordered[0]:,}" + f" to {ordered[-1]:,}" * (len(ordered) > 1)
 
