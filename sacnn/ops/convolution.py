@@ -14,12 +14,16 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+from jax import lax
 
 from sacnn.errors import InputError
 from sacnn.graph import Neighbourhoods, Table
 from sacnn.ops import aggregation
 from sacnn.ops.bases import Basis
-from sacnn.ops.neighbours import cell_fetcher, fetcher, to_rows, to_vertices
+from sacnn.ops.dense import dense
+from sacnn.ops.edges import edge_products, sum_over_basis, sum_over_cells
+from sacnn.ops.fusion import apart
+from sacnn.ops.neighbours import add_to_vertices, fetcher, sum_cells, to_rows, to_vertices
 from sacnn.ops.structures import Rule
 from sacnn.ops.tiling import map_tiles, rows_per_tile, scan_tiles
 
@@ -53,10 +57,6 @@ class Filter:
         _check_shape("basis", values, (self.order, relations.size))
         return values.reshape(self.order, *relations.shape)
 
-    def moments(self, relations: jax.Array, neighbours: jax.Array) -> jax.Array:
-        """[b, n, m] and [b, n, m, c] -> [b, n, k, c]."""
-        return aggregation.moments(self.expand(relations), neighbours, self.precision)
-
 
 def _check_shape(part: str, values: jax.Array, shape: tuple[int, ...]) -> None:
     """A user's own part with its axes swapped would otherwise train on scrambled values."""
@@ -70,7 +70,7 @@ class Operands(NamedTuple):
     Attributes:
       x: [b, senders, c].
       queries: [b, n, c] M x_i for each incoming row; `None` when there is no rule.
-      coefficients: [k, c, o].
+      coefficients: [o, k, c], the order in which their gradient is quickest to add up.
       anchors: [n, m] the constant a_ji in each incoming cell. Its type, float32 or wider, is
         that of the scores, the relations and the basis.
       slots: [] how many distinct anchors there are.
@@ -104,19 +104,15 @@ def convolve(
       custom_vjp: false leaves the derivatives to JAX, which is slower but allows `jax.jvp`.
       The others are as in `Operands`.
     """
-    apply = _convolve_tile if custom_vjp else _convolve_tile.fun
-    if metric is not None and (extra := -filter_.channels % 4) and filter_.channels > 1:
-        # Zero channels change nothing, but colour images go half as fast again with a fourth.
-        x, centres = (jnp.pad(a, ((0, 0), (0, 0), (0, extra))) for a in (x, centres))
-        coefficients = jnp.pad(coefficients, ((0, 0), (0, extra), (0, 0)))
-        metric = jnp.pad(metric, (0, extra))
+    apply, project = (f if custom_vjp else f.fun for f in (_convolve_tile, dense))
+    coefficients = jnp.moveaxis(coefficients, 2, 0)
 
     def tile(arrays: tuple[jax.Array, jax.Array]) -> jax.Array:
         x, centres = arrays
         queries = None
         if metric is not None:
             own = to_rows(centres, tables.incoming)
-            queries = filter_.einsum("bnd,cd->bnc", own, metric.astype(x.dtype))
+            queries = project(own, metric.T, filter_.precision)
         operands = Operands(x, queries, coefficients.astype(x.dtype), anchors, slots)
         return to_vertices(apply(filter_, tables, operands), tables.incoming)
 
@@ -125,8 +121,8 @@ def convolve(
 
 
 def _tile_rows(table: Table, coefficients: jax.Array, examples: int) -> int:
-    order, *channels = coefficients.shape
-    return max(rows_per_tile(table.indices.shape[1], order, max(channels)) // max(examples, 1), 1)
+    _, order, channels = coefficients.shape
+    return max(rows_per_tile(table.indices.shape[1], order, channels) // max(examples, 1), 1)
 
 
 @functools.partial(jax.custom_vjp, nondiff_argnums=(0,))
@@ -144,80 +140,64 @@ def _forward(filter_: Filter, tables: Neighbourhoods, operands: Operands) -> tup
         neighbours = fetch_x(senders[0])
         scores = None
         if queries is not None:
-            scores = filter_.einsum("bnmc,bnc->bnm", neighbours, queries, dtype=anchors.dtype)
-        relations = filter_.relate(scores, anchors, slots)
-        moments = filter_.moments(relations, neighbours)
-        return aggregation.mix(moments, coefficients, filter_.precision), scores, relations
+            scores = edge_products(neighbours, queries[:, :, None], filter_.precision)
+        basis = filter_.expand(_relations(filter_, slots, scores, anchors))
+        moments = sum_over_cells(basis, neighbours, filter_.precision)
+        return aggregation.mix(moments, jnp.moveaxis(coefficients, 0, 2), filter_.precision), scores
 
     rows = tables.incoming.indices[None], anchors[None], queries
-    limit = _tile_rows(tables.incoming, coefficients, len(x))
-    y, scores, relations = map_tiles(block, rows, limit, axis=1)
-    return y, (tables, operands, scores, relations)
+    y, scores = map_tiles(block, rows, _tile_rows(tables.incoming, coefficients, len(x)), axis=1)
+    return y, (tables, operands, scores)
+
+
+def _relations(filter_: Filter, slots: jax.Array, scores: Any, anchors: jax.Array) -> jax.Array:
+    """`Filter.relate` in one flat pass, so that XLA repeats none of it for each basis function."""
+    if scores is None:
+        return anchors
+    flat = lax.collapse(scores, 1), lax.collapse(anchors, 1)
+    return apart(lambda: filter_.relate(*flat, slots)).reshape(scores.shape)
 
 
 def _backward(filter_: Filter, saved: tuple, dy: jax.Array) -> tuple[None, Operands]:
-    tables, operands, scores, relations = saved
-    d_scores, d_queries, d_anchors = _backward_at_receivers(filter_, tables, operands, scores, dy)
-    dx, d_coefficients = _backward_at_senders(filter_, tables, operands, relations, d_scores, dy)
-    d_slots = jnp.zeros_like(operands.slots)
-    return None, Operands(dx, d_queries, d_coefficients, d_anchors[0], d_slots)
+    """Two large products, as in an ordinary convolution: dV_k = z_kᵀ dy, and dz_k = V_k dy.
 
+    The edge j -> i then sends back Σ_k h_k(r_ji) dz_ik, and dr_ji = x_j · Σ_k h'_k(r_ji) dz_ik.
+    """
+    tables, (x, queries, coefficients, anchors, slots), scores = saved
+    fetch_x, precision, wide = fetcher(x), filter_.precision, anchors.dtype
+    limit = _tile_rows(tables.incoming, coefficients, len(x))
+    is_one_tile = len(anchors) <= limit
 
-def _backward_at_receivers(
-    filter_: Filter, tables: Neighbourhoods, operands: Operands, scores: Any, dy: jax.Array
-) -> tuple:
-    """The gradients that pass through the relations: dr_ji = x_j · Σ_k h'_k(r_ji) V_k dy_i."""
-    x, _, coefficients, anchors, slots = operands
-    fetch_x = fetcher(x)
-
-    def block(rows: tuple) -> tuple:
-        senders, anchors, scores, dy = rows
+    def block(sums: tuple, rows: tuple) -> tuple[tuple, tuple]:
+        (dx, d_coefficients), (senders, anchors, queries, scores, dy) = sums, rows
         neighbours = fetch_x(senders[0])
-        relations, pull_back = jax.vjp(lambda s, a: filter_.relate(s, a, slots), scores, anchors)
-        _, slopes = jax.jvp(filter_.expand, (relations,), (jnp.ones_like(relations),))
-        d_moments = filter_.einsum("bno,kco->bnkc", dy, coefficients)
-        pulls = aggregation.matmul(jnp.moveaxis(slopes, 0, 3), d_moments, filter_.precision)
-        d_relations = jnp.sum(pulls * neighbours, -1, dtype=relations.dtype)
-        if scores is None:
-            return None, None, d_relations.sum(0, keepdims=True)
-        d_scores, d_anchors = pull_back(d_relations)
-        d_queries = filter_.einsum("bnm,bnmc->bnc", d_scores.astype(x.dtype), neighbours)
-        return d_scores, d_queries, d_anchors
+        relations, pull_back = jax.vjp(
+            functools.partial(_relations, filter_, slots), scores, anchors
+        )
+        basis, slopes = jax.jvp(filter_.expand, (relations,), (jnp.ones_like(relations),))
+        moments = sum_over_cells(basis, neighbours, precision)
+        d_coefficients += aggregation.mixing_gradient(moments, dy, precision)
+        d_moments = filter_.einsum("bno,okc->bnkc", dy, coefficients)
+        pulls = sum_over_basis(slopes, d_moments, precision)
+        d_relations = edge_products(pulls, neighbours, precision)
+        d_neighbours, d_queries = sum_over_basis(basis, d_moments, precision), None
+        if queries is None:
+            d_anchors = d_relations.sum(0, keepdims=True)
+        else:
+            d_scores, d_anchors = pull_back(d_relations)
+            d_queries = sum_over_cells(d_scores[None], neighbours, precision)[:, :, 0]
+            d_neighbours += d_scores[..., None] * queries[:, :, None]
+        if is_one_tile:
+            dx = sum_cells(lax.collapse(d_neighbours.astype(x.dtype), 1, 3), tables.outgoing)
+        else:
+            dx = add_to_vertices(dx, senders[0], d_neighbours.astype(wide))
+        return (dx, d_coefficients), (d_queries, d_anchors)
 
-    rows = tables.incoming.indices[None], anchors[None], scores, dy
-    return map_tiles(block, rows, _tile_rows(tables.incoming, coefficients, len(x)), axis=1)
-
-
-def _backward_at_senders(
-    filter_: Filter,
-    tables: Neighbourhoods,
-    operands: Operands,
-    relations: jax.Array,
-    d_scores: Any,
-    dy: jax.Array,
-) -> tuple[jax.Array, jax.Array]:
-    """The moments of dy, u_jk = Σ_i h_k(r_ji) dy_i, give both dx_j = Σ_k V_k u_jk and dV_k."""
-    x, queries, coefficients, anchors, _ = operands
-    fetch_dy, fetch_relations = fetcher(dy), cell_fetcher(relations)
-    if queries is not None:
-        fetch_queries, fetch_d_scores = fetcher(queries), cell_fetcher(d_scores.astype(x.dtype))
-
-    def block(d_coefficients: jax.Array, rows: tuple) -> tuple[jax.Array, jax.Array]:
-        (cells,), own_x = rows
-        receivers = cells // anchors.shape[1]
-        moments = filter_.moments(fetch_relations(cells), fetch_dy(receivers))
-        d_coefficients += filter_.einsum("bnc,bnko->cko", own_x, moments, dtype=anchors.dtype)
-        dx = aggregation.mix(moments, coefficients.swapaxes(1, 2), filter_.precision)
-        if queries is not None:
-            dx += filter_.einsum("bnm,bnmc->bnc", fetch_d_scores(cells), fetch_queries(receivers))
-        return d_coefficients, dx
-
-    zeros = jnp.zeros_like(coefficients, anchors.dtype).swapaxes(0, 1)
-    rows = tables.outgoing.indices[None], to_rows(x, tables.outgoing)
-    limit = _tile_rows(tables.outgoing, coefficients, len(x))
-    d_coefficients, dx = scan_tiles(block, zeros, rows, limit, axis=1)
-    dx = to_vertices(dx, tables.outgoing)
-    return dx, d_coefficients.swapaxes(0, 1).astype(coefficients.dtype)
+    zeros = jnp.zeros_like(x, wide), jnp.zeros_like(coefficients, wide)
+    rows = tables.incoming.indices[None], anchors[None], queries, scores, dy
+    sums, (d_queries, d_anchors) = scan_tiles(block, zeros, rows, limit, axis=1)
+    dx, d_coefficients = (total.astype(x.dtype) for total in sums)
+    return None, Operands(dx, d_queries, d_coefficients, d_anchors[0], jnp.zeros_like(slots))
 
 
 _convolve_tile.defvjp(_forward, _backward)

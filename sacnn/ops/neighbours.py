@@ -10,6 +10,7 @@ from jax.typing import ArrayLike
 
 from sacnn.graph import Graph, Neighbourhoods, Table
 from sacnn.graph.tables import PADDING
+from sacnn.ops.fusion import apart
 from sacnn.ops.structures import wide
 
 _UNROLLED_CELLS = 32
@@ -38,12 +39,6 @@ def fetcher(values: jax.Array) -> Callable[[jax.Array], jax.Array]:
     return fetch
 
 
-def cell_fetcher(values: jax.Array) -> Callable[[jax.Array], jax.Array]:
-    """`fetcher` for values on edges, [examples, rows, width], which are found by cell number."""
-    fetch = fetcher(lax.collapse(values, 1)[..., None])
-    return lambda cells: fetch(cells)[..., 0]
-
-
 def to_cells(values: jax.Array, graph: Graph) -> jax.Array:
     """[edges, ...] -> [rows, width, ...]: as in the incoming table, with zeros for padding."""
     cells = graph.table_edges
@@ -69,12 +64,13 @@ def to_vertices(values: jax.Array, table: Table) -> jax.Array:
     first, more = jnp.split(
         values.astype(wide(values.dtype)), [values.shape[1] - len(table.hubs)], axis=1
     )
-    return _add_to_hubs(first, table.hubs, more).astype(values.dtype)
+    return add_to_vertices(first, table.hubs, more).astype(values.dtype)
 
 
 @functools.partial(jax.vmap, in_axes=(0, None, 0))
-def _add_to_hubs(sums: jax.Array, hubs: jax.Array, more: jax.Array) -> jax.Array:
-    return sums.at[hubs].add(more, mode="drop", wrap_negative_indices=False)
+def add_to_vertices(sums: jax.Array, vertices: jax.Array, more: jax.Array) -> jax.Array:
+    """Adds more [examples, ..., c] to sums [examples, any, c] at vertices [...], if not padding."""
+    return sums.at[vertices].add(more, mode="drop", wrap_negative_indices=False)
 
 
 @jax.jit
@@ -97,19 +93,18 @@ def sum_cells(values: jax.Array, table: Table, weights: ArrayLike = 1) -> jax.Ar
 
     def add_up(rows: slice) -> jax.Array:
         """XLA fuses an unrolled sum of gathers into one pass, so long as nothing slices it."""
-        zeros = functools.partial(jnp.zeros, (examples, len(used[rows]), channels), weights.dtype)
+        shape = examples, len(used[rows]), channels
 
         def total() -> jax.Array:
-            columns = indices[rows].T, weights[rows].T
-            return lax.scan(add_column, zeros(), columns, unroll=_UNROLLED_CELLS)[0]
+            zeros, columns = jnp.zeros(shape, weights.dtype), (indices[rows].T, weights[rows].T)
+            return lax.scan(add_column, zeros, columns, unroll=_UNROLLED_CELLS)[0]
 
-        # Inside a branch, it cannot also fuse whatever made the values into each of the gathers.
-        return lax.cond(used.any(), total, zeros) if jax.default_backend() == "cpu" else total()
+        return apart(total)
 
     vertices = len(indices) - len(table.hubs)
     sums = add_up(slice(vertices))
     if table.hubs.size:
-        sums = _add_to_hubs(sums, table.hubs, add_up(slice(vertices, None)))
+        sums = add_to_vertices(sums, table.hubs, add_up(slice(vertices, None)))
     return sums.astype(values.dtype)
 
 

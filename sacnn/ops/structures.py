@@ -35,7 +35,17 @@ def learned(scores: jax.Array, anchors: jax.Array, slots: jax.Array, channels: i
 def anchored(scores: jax.Array, anchors: jax.Array, slots: jax.Array, channels: int) -> jax.Array:
     """The anchor, turned by at most half the angle between two Chebyshev slots."""
     turn = jnp.pi / (2 * slots) * jnp.tanh(scores / channels**0.5)
-    return jnp.cos(jnp.arccos(anchors) + turn)
+    cosine, sine = _cosine_and_sine(turn)
+    return anchors * cosine - jnp.sqrt((1 - anchors) * (1 + anchors)) * sine
+
+
+def _cosine_and_sine(angle: jax.Array) -> tuple[jax.Array, jax.Array]:
+    """Series that are exact to rounding up to ±π/2. XLA's own are not vectorised on a CPU."""
+    square, cosine, sine = angle * angle, 1.0, 1.0
+    for power in range(12 if angle.dtype.itemsize <= 4 else 20, 0, -2):
+        cosine = 1 - square * cosine * (1 / (power * (power - 1)))
+        sine = 1 - square * sine * (1 / (power * (power + 1)))
+    return jnp.asarray(cosine), angle * sine
 
 
 STRUCTURES = {

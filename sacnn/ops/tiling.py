@@ -10,7 +10,7 @@ from jax import lax
 from sacnn.graph.tables import PADDING
 
 # Values held for one tile. The CPU's figure is measured; an accelerator's only bounds memory.
-CPU_TILE = 3 * 2**18
+CPU_TILE = 2**20
 ACCELERATOR_TILE = 2**27
 
 
@@ -30,7 +30,9 @@ def scan_tiles(
     length = jax.tree.leaves(arrays)[0].shape[axis]
     if length <= limit:
         return step(carry, arrays)
-    count = -(-length // limit)
+    fewest = -(-length // limit)
+    # Tiles that come out even spare a copy of every array, and work on nothing.
+    count = next((n for n in range(fewest, 2 * fewest) if length % n == 0), fewest)
     size = -(-length // count)
 
     def cut(array: jax.Array) -> jax.Array:
