@@ -1,10 +1,16 @@
 import ipaddress
+import os
 import socket
 
 import hypothesis
+import jax
 import pytest
 
 from sacnn import register
+
+# On a GPU, float32 then means float32, and several workers can share the memory.
+jax.config.update("jax_default_matmul_precision", "highest")
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
 # Derandomised, so that a failure can be repeated. Most examples compile, so there are few.
 hypothesis.settings.register_profile(
