@@ -16,7 +16,8 @@ from absl import app, flags
 
 import sacnn
 from benchmarks import peers
-from benchmarks.timing import assert_close, compile_pass, median_milliseconds
+from benchmarks.forms import difference, jax_pass, require_close
+from benchmarks.timing import median_milliseconds
 from sacnn.train.allocator import keep_freed_memory
 
 ROUNDS = flags.DEFINE_integer("rounds", 7, "Timed calls of each form.")
@@ -98,16 +99,16 @@ def measure(case: Case) -> str:
     shift = (adjacency / float(prepared.cache["radius"])).astype(np.float32)
     peer = torch_filter(shift, np.asarray(prepared.cache[f"groups_{GROUPS}"]))
     tensors = jax.tree.map(peers.to_torch, (params, x, dy))
+    ours: Any = jax_pass(layer.apply, params, x, dy, prepared)
     calls: dict[str, Any] = {
-        "prepared": compile_pass(layer, params, x, dy, prepared),
-        "unprepared": compile_pass(layer, params, x, dy, graph),
+        "prepared": ours.call,
+        "unprepared": jax_pass(layer.apply, params, x, dy, graph).call,
         "torch": functools.partial(peers.forward_and_backward, peer, *tensors),
     }
     for name in ("prepared", "unprepared"):
-        jax.tree.map(assert_close, calls[name](), calls["torch"]())
-    program = calls["prepared"].func.lower(*calls["prepared"].args).compile()
+        require_close(difference(calls[name](), calls["torch"]()))
     held = sum(array.nbytes for array in jax.tree.leaves(prepared))
-    megabytes = (held + program.memory_analysis().temp_size_in_bytes) / 1e6
+    megabytes = (held + ours.call.func.memory_analysis().temp_size_in_bytes) / 1e6
     times = median_milliseconds(calls, ROUNDS.value)
     return (
         f"| {case.graph} | {case.vertices:,} | {adjacency.nnz / 1e6:.2f} | "

@@ -5,6 +5,7 @@ Each is written as its library's users would write it for speed.
 """
 
 import dataclasses
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -16,6 +17,7 @@ from scipy.interpolate import BSpline
 from torch import Tensor
 from torch.func import functional_call
 from torch.nn import functional
+from torch_geometric.utils import add_self_loops
 
 Params = dict[str, Tensor]
 Peer = Callable[[Params, Tensor], Tensor]
@@ -30,11 +32,17 @@ class EdgeList:
     index: np.ndarray
     weights: np.ndarray
     features: np.ndarray
+    device: str = "cpu"
+    dtype: str = "float32"
+
+    def tensor(self, array: np.ndarray) -> Tensor:
+        dtype = getattr(torch, self.dtype) if array.dtype.kind == "f" else None
+        return torch.tensor(array, dtype=dtype, device=self.device)
 
     def copies(self, examples: int) -> tuple[Tensor, Tensor]:
         """The index and the features of a PyG batch."""
         index = np.hstack([self.index + n * self.vertices for n in range(examples)])
-        return torch.tensor(index), torch.tensor(np.tile(self.features, (examples, 1)))
+        return self.tensor(index), self.tensor(np.tile(self.features, (examples, 1)))
 
 
 def _conv2d(x: Tensor, kernel: Tensor, bias: Tensor | None, **options: Any) -> Tensor:
@@ -58,10 +66,11 @@ def separable(stride: int) -> Peer:
 def _displaced(p: Params, x: Tensor, offsets: Tensor, stride: int) -> Tensor:
     """A 3×3 convolution through `grid_sample`. Offsets broadcast to [b, h, w, 9, 2]."""
     examples, *shape, _ = x.shape
-    centres = torch.cartesian_prod(*(torch.arange(0, size, stride) for size in shape))
-    taps = torch.cartesian_prod(torch.arange(-1, 2), torch.arange(-1, 2))
+    arange = functools.partial(torch.arange, device=x.device)
+    centres = torch.cartesian_prod(*(arange(0, size, stride) for size in shape))
+    taps = torch.cartesian_prod(arange(-1, 2), arange(-1, 2))
     places = centres.reshape(1, -(-shape[0] // stride), -1, 1, 2) + taps + offsets
-    grid = (2 * places / (torch.tensor(shape) - 1) - 1).flip(-1).flatten(1, 2).transpose(1, 2)
+    grid = (2 * places / (x.new_tensor(shape) - 1) - 1).flip(-1).flatten(1, 2).transpose(1, 2)
     images = x.permute(0, 3, 1, 2)
     read = functional.grid_sample(images, grid.expand(examples, -1, -1, -1), align_corners=True)
     y = p["kernel"].permute(3, 2, 0, 1).flatten(1) @ read.flatten(1, 2) + p["bias"][:, None]
@@ -83,7 +92,7 @@ def deformable(stride: int) -> Peer:
 def lcn(graph: EdgeList, shape: tuple[int, int, int], dense: bool = False) -> Peer:
     """A product for each edge, or with `dense` one masked matrix. The loops follow the edges."""
     loops = np.tile(np.arange(graph.vertices), (2, 1))
-    senders, receivers = torch.tensor(np.hstack([graph.index, loops]))
+    senders, receivers = graph.tensor(np.hstack([graph.index, loops]))
 
     def apply(p: Params, x: Tensor) -> Tensor:
         if dense:
@@ -112,7 +121,9 @@ def dfn(graph: EdgeList, shape: tuple[int, int, int], kernels: int) -> Peer:
         weight = p["kernel"].transpose(1, 2).flatten(0, 1)
         return {"lin.weight": weight, "u.weight": p["steering"].T, "c": p["steering_bias"]}
 
-    return _on_copies(pyg.FeaStConv(*shape[1:], kernels), rename, graph.copies(shape[0])[0])
+    # The loops are added once, and not at every call.
+    index, _ = add_self_loops(graph.copies(shape[0])[0], num_nodes=shape[0] * graph.vertices)
+    return _on_copies(pyg.FeaStConv(*shape[1:], kernels, add_self_loops=False), rename, index)
 
 
 def ecc(graph: EdgeList, shape: tuple[int, int, int], kernels: int) -> Peer:
@@ -150,7 +161,7 @@ def spectral(graph: EdgeList, shape: tuple[int, int, int], order: int, eigenvect
     vectors = scipy.linalg.eigh(laplacian)[1][:, :eigenvectors]
     knots = np.r_[0, 0, 0, np.linspace(0, 1, order - 2), 1, 1, 1]
     splines = BSpline(knots, np.eye(order), 3)(np.linspace(0, 1, vectors.shape[1]))
-    basis, smoothing = (torch.tensor(a, dtype=torch.float32) for a in (vectors, splines))
+    basis, smoothing = graph.tensor(vectors), graph.tensor(splines)
 
     def apply(p: Params, x: Tensor) -> Tensor:
         multipliers = torch.einsum("fk,kco->fco", smoothing, p["kernel"])
@@ -162,7 +173,7 @@ def spectral(graph: EdgeList, shape: tuple[int, int, int], order: int, eigenvect
 
 def cheb(graph: EdgeList, shape: tuple[int, int, int], order: int) -> Peer:
     layer = pyg.ChebConv(*shape[1:], order)
-    edges = torch.tensor(graph.index), torch.tensor(graph.weights)
+    edges = graph.tensor(graph.index), graph.tensor(graph.weights)
 
     def apply(p: Params, x: Tensor) -> Tensor:
         weights = {f"lins.{k}.weight": matrix.T for k, matrix in enumerate(p["kernel"])}
@@ -173,7 +184,7 @@ def cheb(graph: EdgeList, shape: tuple[int, int, int], order: int) -> Peer:
 
 def gcn(graph: EdgeList, shape: tuple[int, int, int]) -> Peer:
     layer = pyg.GCNConv(*shape[1:], cached=True)
-    edges = torch.tensor(graph.index), torch.tensor(graph.weights)
+    edges = graph.tensor(graph.index), graph.tensor(graph.weights)
     return lambda p, x: functional_call(
         layer, {"bias": p["bias"], "lin.weight": p["kernel"].T}, (x, *edges)
     )

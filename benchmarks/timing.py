@@ -1,68 +1,48 @@
-"""Times compiled functions side by side."""
+"""Times calls side by side."""
 
-import dataclasses
-import functools
+import math
 import statistics
+import sys
 import time
 from collections.abc import Callable, Mapping
 from typing import Any
 
 import jax
-import numpy as np
+
+Call = Callable[[], Any]
+
+# One timing on an accelerator queues calls for about this long, so that its one wait is lost in it.
+_QUEUE_SECONDS = 0.02
+# A call that takes longer is not disturbed by what ran before it.
+_LONG_SECONDS = 0.1
 
 
-@dataclasses.dataclass
-class Timing:
-    """One function's median time, compile time, temporary memory and result."""
-
-    milliseconds: float
-    compile_seconds: float
-    megabytes: float
-    result: Any
+def on_accelerator() -> bool:
+    return jax.default_backend() != "cpu"
 
 
-def time_interleaved(
-    calls: Mapping[str, tuple[Callable[..., Any], tuple]], rounds: int
-) -> dict[str, Timing]:
-    """Compiles and times each (function, arguments)."""
-    programs, timings = {}, {}
-    for name, (function, arguments) in calls.items():
-        start = time.perf_counter()
-        programs[name] = jax.jit(function).lower(*arguments).compile()
-        compile_seconds = time.perf_counter() - start
-        memory: Any = programs[name].memory_analysis()
-        result = jax.block_until_ready(programs[name](*arguments))
-        timings[name] = Timing(0, compile_seconds, memory.temp_size_in_bytes / 1e6, result)
-
-    runs = {name: functools.partial(programs[name], *calls[name][1]) for name in calls}
-    for name, milliseconds in median_milliseconds(runs, rounds).items():
-        timings[name].milliseconds = milliseconds
-    return timings
-
-
-def median_milliseconds(calls: Mapping[str, Callable[[], Any]], rounds: int) -> dict[str, float]:
-    """Makes each call once a round, so that drift in speed hits all alike."""
+def median_milliseconds(calls: Mapping[str, Call], rounds: int) -> dict[str, float]:
+    """Times each warm call once a round, so that drift in speed hits all alike."""
     seconds: dict[str, list[float]] = {name: [] for name in calls}
     for _ in range(rounds):
         for name, call in calls.items():
-            # Untimed, while the threads of the library before it stop spinning.
-            jax.block_until_ready(call())
-            start = time.perf_counter()
-            jax.block_until_ready(call())
-            seconds[name].append(time.perf_counter() - start)
+            time_ = _seconds(call)
+            if time_ < _LONG_SECONDS:  # Again, now that the last library's threads have stopped.
+                time_ = _seconds(call, math.ceil(_QUEUE_SECONDS / time_) if on_accelerator() else 1)
+            seconds[name].append(time_)
     return {name: 1e3 * statistics.median(times) for name, times in seconds.items()}
 
 
-def compile_pass(layer: Any, *arrays: Any) -> Callable[[], Any]:
-    """From (params, x, dy, *graph), a call that gives y and the gradients of params and x."""
-
-    @jax.jit
-    def forward_and_backward(params: Any, x: jax.Array, dy: jax.Array, *graph: Any) -> Any:
-        y, pull_back = jax.vjp(lambda p, x: layer.apply({"params": p}, x, *graph), params, x)
-        return y, pull_back(dy)
-
-    return functools.partial(forward_and_backward, *jax.device_put(arrays))
+def _seconds(call: Call, count: int = 1) -> float:
+    start = time.perf_counter()
+    for _ in range(count - 1):
+        call()
+    finish(call())
+    return (time.perf_counter() - start) / count
 
 
-def assert_close(actual: Any, expected: Any) -> None:
-    np.testing.assert_allclose(actual, expected, rtol=0, atol=2e-3 * float(abs(expected).max()))
+def finish(result: Any) -> Any:
+    """Waits for what JAX or torch has queued."""
+    if (torch := sys.modules.get("torch")) and torch.cuda.is_initialized():
+        torch.cuda.synchronize()
+    return jax.block_until_ready(result)
