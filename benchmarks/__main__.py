@@ -40,7 +40,9 @@ OUTPUT = flags.DEFINE_string("output", None, "A JSON file, written after each sh
 WORKERS = flags.DEFINE_integer(
     "workers", None, "Shapes that compile at once: one a core, or with a GPU two.", lower_bound=1
 )
-PATIENCE = flags.DEFINE_float("patience", 300, "Seconds to compile a shape, and to measure it.")
+PATIENCE = flags.DEFINE_float(
+    "patience", None, "Seconds to compile a shape: 900, or with a GPU 300."
+)
 flags.register_validator(ROWS, lambda rows: {*rows} <= {*_ROWS}, "Rows go from 1 to 10.")
 flags.register_validator(METHODS, lambda names: {*names} <= {*_METHODS}, f"Choose from {_METHODS}.")
 
@@ -70,10 +72,11 @@ def run(settings: Settings) -> Report:
     if not cases:
         raise app.UsageError("No shape is left to measure.")
     size = WORKERS.value or len(usable_cores()) * (2 if on_accelerator() else 1)
+    patience = PATIENCE.value or (300 if on_accelerator() else 900)
     groups, done = [cases[n : n + size] for n in range(0, len(cases), size)], {}
     while groups:
         group = groups.pop(0)
-        measurements = workers.measure(group, settings, PATIENCE.value)
+        measurements = workers.measure(group, settings, patience)
         for case, measurement in zip(group, measurements, strict=True):
             done[case] = measurement
             report.measurements = [*done.values()]

@@ -28,6 +28,7 @@ def shapes(settings: Settings) -> list[Shape]:
         Shape(32, 32, 16, tuned_on=True),
         Shape(64, 8, 256, tuned_on=True),
         Shape(64, 32, 64, tuned_on=True),
+        Shape(64, 28, 24),
         Shape(8, 96, 48),
         Shape(16, 24, 32, kernel=5),
     ]
@@ -76,7 +77,8 @@ def builders(shape: Shape, settings: Settings) -> Builders:
         from benchmarks.torch_forms import compiled_pass, replayed_pass
 
         forms["Conv2d"] = lambda: replayed_pass(torch_layer.conv2d, classic, x, dy, "nn.Conv")
-        for structure, p in params.items():
+        # At 5×5, torch takes minutes to compile the layer.
+        for structure, p in params.items() if kernel == 3 else ():
             for name, write in torch_layer.ON_GRIDS.items():
                 build = functools.partial(compiled_pass, write(structure, kernel), p, x, dy)
                 forms[f"torch {structure}, {name}"] = functools.partial(build, equals=structure)

@@ -22,8 +22,8 @@ def _basis(structure: str, p: Params, scores: Tensor, angles: Tensor) -> list[Te
     else:
         r = (angles + math.pi / (2 * order) * (scores.float() / channels**0.5).tanh()).cos()
     terms = [torch.ones_like(r), r]
-    while len(terms) < order:
-        terms.append(2 * r * terms[-1] - terms[-2])
+    for k in range(2, order):  # By halves, so that the compiler inlines a short chain.
+        terms.append(2 * terms[k // 2] * terms[k - k // 2] - (r if k % 2 else 1))
     return [term.to(scores.dtype) for term in terms]
 
 
