@@ -28,11 +28,6 @@ class Axis:
         reach = (self.taps - 1) * self.dilation + 1
         return max((self.low + self.size + self.high - reach) // self.stride + 1, 0)
 
-    @property
-    def centre(self) -> int:
-        """The input position under the first window's centre tap; negative in the padding."""
-        return (self.taps - 1) // 2 * self.dilation - self.low
-
     def positions(self) -> np.ndarray:
         """[outputs, taps] where each tap lies, which may be beyond either end."""
         starts = np.arange(self.outputs) * self.stride - self.low
@@ -73,6 +68,12 @@ class Window:
     @property
     def taps(self) -> int:
         return math.prod(self.kernel_size)
+
+    @property
+    def centre_tap(self) -> int:
+        """The one that is tap (k - 1) // 2 of each axis."""
+        centre = [(taps - 1) // 2 for taps in self.kernel_size]
+        return int(np.ravel_multi_index(centre, self.kernel_size))
 
     @property
     def kernel_size(self) -> tuple[int, ...]:

@@ -1,7 +1,6 @@
 """The structure-aware convolution on a regular grid."""
 
 import dataclasses
-from typing import Any
 
 import flax.linen as nn
 import jax
@@ -12,7 +11,8 @@ from jax.tree_util import Partial
 from sacnn.graph import Window
 from sacnn.layers.on_grid import GridLayer
 from sacnn.layers.structure_aware import StructureAware
-from sacnn.ops.convolution import Filter, convolve
+from sacnn.ops.convolution import Wiring, convolve
+from sacnn.ops.filter import Filter, Matrices
 from sacnn.ops.sliding import slide
 from sacnn.ops.structures import wide
 
@@ -36,36 +36,20 @@ class SAConv(StructureAware, GridLayer):
         filter_ = self._filter(window.taps if self.order is None else self.order, x.shape[-1])
         slots = jnp.asarray(window.taps, wide(x.dtype))
         anchors = self._anchors(jnp.arange(window.taps), slots)
-        coefficients, metric = self._parameters(filter_, anchors, slots, degree=slots)
+        matrices = self._parameters(filter_, anchors, slots, degree=slots)
 
         def on_grid(
-            coefficients: jax.Array, metric: Any, anchors: jax.Array, slots: jax.Array, x: jax.Array
+            matrices: Matrices, anchors: jax.Array, slots: jax.Array, x: jax.Array
         ) -> jax.Array:
-            if metric is None:
-                return _convolve_folded(filter_, window, x, coefficients, anchors)
+            if matrices.metric is None:
+                return _convolve_folded(filter_, window, x, matrices.coefficients, anchors)
             tables = window.neighbourhoods()
-            return convolve(
-                filter_,
-                tables,
-                lax.collapse(x, 1, -1),
-                lax.collapse(_centres(window, x), 1, -1),
-                coefficients,
-                metric,
-                jnp.broadcast_to(anchors, tables.incoming.indices.shape),
-                slots,
-                self.custom_vjp,
-            )
+            senders = tables.incoming.indices
+            cells = jnp.broadcast_to(anchors, senders.shape)
+            wiring = Wiring(tables, senders[:, window.centre_tap], cells, slots)
+            return convolve(filter_, wiring, matrices, lax.collapse(x, 1, -1), self.custom_vjp)
 
-        return Partial(on_grid, coefficients, metric, anchors, slots)
-
-
-def _centres(window: Window, x: jax.Array) -> jax.Array:
-    """[examples, *output grid, in]: the input under each window's centre tap."""
-    margins = [
-        (-a.centre, a.centre + (a.outputs - 1) * a.stride + 1 - a.size, 0) for a in window.axes
-    ]
-    x = lax.pad(x, jnp.zeros((), x.dtype), [(0, 0, 0), *margins, (0, 0, 0)])
-    return lax.slice(x, (0,) * x.ndim, x.shape, (1, *(a.stride for a in window.axes), 1))
+        return Partial(on_grid, matrices, anchors, slots)
 
 
 def _convolve_folded(

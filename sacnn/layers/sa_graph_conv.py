@@ -1,7 +1,5 @@
 """The structure-aware convolution on a graph."""
 
-from typing import Any
-
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
@@ -10,8 +8,9 @@ from jax.tree_util import Partial
 from sacnn.graph import Graph
 from sacnn.layers.on_graph import check_graph, on_each_graph
 from sacnn.layers.structure_aware import StructureAware
-from sacnn.ops.convolution import convolve
+from sacnn.ops.convolution import Wiring, convolve
 from sacnn.ops.devices import whole
+from sacnn.ops.filter import Matrices
 from sacnn.ops.narrow import convolve_narrow, is_narrow
 from sacnn.ops.neighbours import to_cells
 from sacnn.ops.structures import wide
@@ -47,28 +46,22 @@ class SAGraphConv(StructureAware):
         anchors = anchors.astype(slots.dtype)
 
         degree = graph.num_edges.sum() / graph.num_vertices.sum()
-        coefficients, metric = self._parameters(
-            filter_, _typical(anchors, graph), slots.max(), degree
-        )
+        matrices = self._parameters(filter_, _typical(anchors, graph), slots.max(), degree)
 
         def on_graph(
-            coefficients: jax.Array,
-            metric: Any,
-            x: jax.Array,
-            graph: Graph,
-            anchors: jax.Array,
-            slots: jax.Array,
+            matrices: Matrices, x: jax.Array, graph: Graph, anchors: jax.Array, slots: jax.Array
         ) -> jax.Array:
             cells = to_cells(anchors, graph)
-            if metric is None and is_narrow(x):
+            if matrices.metric is None and is_narrow(x):
                 weights = filter_.expand(cells)
                 return convolve_narrow(
-                    graph.tables.incoming, x, weights, coefficients, self.precision
+                    graph.tables.incoming, x, weights, matrices.coefficients, self.precision
                 )
-            arrays = x, x, coefficients, metric, cells, slots
-            return convolve(filter_, graph.tables, *arrays, self.custom_vjp)
+            owners = jnp.concatenate([jnp.arange(x.shape[1]), graph.tables.incoming.hubs])
+            wiring = Wiring(graph.tables, owners, cells, slots)
+            return convolve(filter_, wiring, matrices, x, self.custom_vjp)
 
-        bound = Partial(on_graph, coefficients, metric)
+        bound = Partial(on_graph, matrices)
         return on_each_graph(bound, x, graph, self._bias(), anchors, slots)
 
 

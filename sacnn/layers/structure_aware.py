@@ -2,7 +2,6 @@
 
 import dataclasses
 import statistics
-from typing import Any
 
 import flax.linen as nn
 import jax
@@ -12,7 +11,7 @@ from flax.typing import Dtype, Initializer
 from sacnn.errors import choose
 from sacnn.layers.layer import Layer, check_count
 from sacnn.ops.bases import BASES
-from sacnn.ops.convolution import Filter
+from sacnn.ops.filter import Filter, Matrices
 from sacnn.ops.structures import SPACINGS, STRUCTURES
 
 _NORMAL_QUANTILES = [statistics.NormalDist().inv_cdf((i + 0.5) / 32) for i in range(32)]
@@ -57,7 +56,7 @@ class StructureAware(Layer):
     @nn.nowrap
     def _parameters(
         self, filter_: Filter, anchors: jax.Array, slots: jax.Array, degree: jax.Array
-    ) -> list[Any]:
+    ) -> Matrices:
         """Declares coefficients and metric, and returns them in float32 or wider.
 
         Args:
@@ -84,4 +83,4 @@ class StructureAware(Layer):
         if filter_.rule is not None:
             metric_init = self.metric_init or nn.initializers.normal(spread / channels)
             metric = self.param("metric", metric_init, (channels, channels), self.param_dtype)
-        return jax.tree.map(lambda p: p.astype(slots.dtype), [coefficients, metric])
+        return jax.tree.map(lambda p: p.astype(slots.dtype), Matrices(coefficients, metric))

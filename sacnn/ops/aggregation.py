@@ -16,7 +16,6 @@ from jax import lax
 
 from sacnn.graph import Neighbourhoods, Table
 from sacnn.ops.neighbours import gather_neighbours, to_rows, to_vertices
-from sacnn.ops.structures import wide
 from sacnn.ops.tiling import map_tiles, rows_per_tile
 
 
@@ -31,16 +30,8 @@ def moments(weights: jax.Array, neighbours: jax.Array, precision: Any) -> jax.Ar
 
 
 def mix(moments: jax.Array, coefficients: jax.Array, precision: Any) -> jax.Array:
-    """[b, n, k, c] and [k, c, o] -> [b, n, o]."""
-    return matmul(lax.collapse(moments, 2), lax.collapse(coefficients, 0, 2), precision)
-
-
-def mixing_gradient(moments: jax.Array, dy: jax.Array, precision: Any) -> jax.Array:
-    """[b, n, k, c] and [b, n, o] -> [o, k, c], in float32 or wider."""
-    flat, dy = lax.collapse(lax.collapse(moments, 2), 0, 2), lax.collapse(dy, 0, 2)
-    # This way round, a CPU transposes the small operand.
-    product = jnp.matmul(dy.T, flat, precision=precision, preferred_element_type=wide(dy.dtype))
-    return product.reshape(-1, *moments.shape[2:])
+    """[..., k, c] and [k, c, o] -> [..., o]."""
+    return matmul(lax.collapse(moments, -2), lax.collapse(coefficients, 0, 2), precision)
 
 
 def aggregate_and_mix(

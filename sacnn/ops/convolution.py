@@ -1,203 +1,144 @@
-"""The structure-aware convolution over neighbour tables, and its backward pass.
+"""The structure-aware convolution over neighbour tables: `filter.py`, a tile at a time.
 
-    r_ji = rule(x_j · q_i, a_ji)        the relation of the edge j -> i, where q_i = M x_i
-    z_ik = Σ_j h_k(r_ji) x_j            aggregate: the moments of i's neighbourhood
-    y_i  = Σ_k z_ik V_k                 mix
-
-Letters in shapes: b examples, n table rows, m cells in a row, k basis functions, c input
-channels, o output channels.
+A tile is a few examples, or some rows of one large example. Letters in shapes: b examples, n table
+rows, m cells in a row, c input channels, o output channels.
 """
 
-import dataclasses
 import functools
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax import lax
 
-from sacnn.errors import InputError
-from sacnn.graph import Neighbourhoods, Table
-from sacnn.ops import aggregation
-from sacnn.ops.bases import Basis
-from sacnn.ops.dense import dense
-from sacnn.ops.edges import edge_products, sum_over_basis, sum_over_cells
-from sacnn.ops.fusion import apart
+from sacnn.graph import Neighbourhoods
+from sacnn.graph.tables import Indices
+from sacnn.ops.filter import Filter, Gathered, Matrices, backward, forward
 from sacnn.ops.neighbours import add_to_vertices, fetcher, sum_cells, to_rows, to_vertices
-from sacnn.ops.structures import Rule
 from sacnn.ops.tiling import map_tiles, rows_per_tile, scan_tiles
 
 
-@dataclasses.dataclass(frozen=True)
-class Filter:
-    """The parts of a convolution that are not arrays."""
-
-    basis: Basis
-    order: int
-    rule: Rule | None
-    channels: int
-    precision: Any
-
-    def einsum(self, subscripts: str, *operands: jax.Array, dtype: Any = None) -> jax.Array:
-        return jnp.einsum(
-            subscripts, *operands, precision=self.precision, preferred_element_type=dtype
-        )
-
-    def relate(self, scores: Any, anchors: jax.Array, slots: jax.Array) -> jax.Array:
-        """Scores and anchors -> relations, each [b, n, m], where b may be 1 to broadcast."""
-        if self.rule is None:
-            return anchors
-        relations = self.rule(scores, anchors, slots, self.channels)
-        _check_shape("structure rule", relations, jnp.broadcast_shapes(scores.shape, anchors.shape))
-        return relations
-
-    def expand(self, relations: jax.Array) -> jax.Array:
-        """[b, n, m] -> [k, b, n, m]. Flat, so that it fills vector registers whatever m is."""
-        values = self.basis(relations.ravel(), self.order)
-        _check_shape("basis", values, (self.order, relations.size))
-        return values.reshape(self.order, *relations.shape)
-
-
-def _check_shape(part: str, values: jax.Array, shape: tuple[int, ...]) -> None:
-    """A user's own part with its axes swapped would otherwise train on scrambled values."""
-    if jnp.shape(values) != shape:
-        raise InputError(f"The {part} must give the shape {shape} here; got {jnp.shape(values)}.")
-
-
-class Operands(NamedTuple):
-    """The arrays of a convolution.
+class Wiring(NamedTuple):
+    """Who sends to whom, and from where.
 
     Attributes:
-      x: [b, senders, c].
-      queries: [b, n, c] M x_i for each incoming row; `None` when there is no rule.
-      coefficients: [o, k, c], the order in which their gradient is quickest to add up.
-      anchors: [n, m] the constant a_ji in each incoming cell. Its type, float32 or wider, is
-        that of the scores, the relations and the basis.
+      centres: [n] for each incoming row, the sender that is its x_i in Eq. 6.
+      anchors: [n, m] the constant a_ji in each incoming cell, in float32 or wider.
       slots: [] how many distinct anchors there are.
     """
 
-    x: jax.Array
-    queries: Any
-    coefficients: jax.Array
+    tables: Neighbourhoods
+    centres: Indices
     anchors: jax.Array
     slots: jax.Array
 
 
 @functools.partial(jax.jit, static_argnames=("filter_", "custom_vjp"))
 def convolve(
-    filter_: Filter,
-    tables: Neighbourhoods,
-    x: jax.Array,
-    centres: jax.Array,
-    coefficients: jax.Array,
-    metric: jax.Array | None,
-    anchors: jax.Array,
-    slots: jax.Array,
-    custom_vjp: bool,
+    filter_: Filter, wiring: Wiring, matrices: Matrices, x: jax.Array, custom_vjp: bool
 ) -> jax.Array:
-    """Computes y [b, receivers, o], a few examples at a time.
+    """x [b, senders, c] -> y [b, receivers, o].
 
     Args:
-      centres: [b, receivers, c] the x_i of Eq. 6, which is `x` itself on a graph.
-      metric: [c, c], or `None` when `filter_` has no rule. It and `coefficients` are rounded to
-        the type of x tile by tile, so that their gradients add up in their own.
+      matrices: in the anchors' type, in which their gradients add up.
       custom_vjp: false leaves the derivatives to JAX, which is slower but allows `jax.jvp`.
-      The others are as in `Operands`.
     """
-    apply, project = (f if custom_vjp else f.fun for f in (_convolve_tile, dense))
-    coefficients = jnp.moveaxis(coefficients, 2, 0)
-
-    def tile(arrays: tuple[jax.Array, jax.Array]) -> jax.Array:
-        x, centres = arrays
-        queries = None
-        if metric is not None:
-            own = to_rows(centres, tables.incoming)
-            queries = project(own, metric.T, filter_.precision)
-        operands = Operands(x, queries, coefficients.astype(x.dtype), anchors, slots)
-        return to_vertices(apply(filter_, tables, operands), tables.incoming)
-
-    examples = _tile_rows(tables.incoming, coefficients, examples=1) // len(anchors)
-    return map_tiles(tile, (x, centres), max(examples, 1), axis=0)
-
-
-def _tile_rows(table: Table, coefficients: jax.Array, examples: int) -> int:
-    _, order, channels = coefficients.shape
-    return max(rows_per_tile(table.indices.shape[1], order, channels) // max(examples, 1), 1)
+    return (_convolve if custom_vjp else _convolve.fun)(filter_, wiring, matrices, x)
 
 
 @functools.partial(jax.custom_vjp, nondiff_argnums=(0,))
-def _convolve_tile(filter_: Filter, tables: Neighbourhoods, operands: Operands) -> jax.Array:
-    return _forward(filter_, tables, operands)[0]
+def _convolve(filter_: Filter, wiring: Wiring, matrices: Matrices, x: jax.Array) -> jax.Array:
+    return _forward(filter_, wiring, matrices, x)[0]
 
 
-def _forward(filter_: Filter, tables: Neighbourhoods, operands: Operands) -> tuple[Any, Any]:
-    """Gives y [b, n, o] row by row, and what the backward pass needs, which is not the moments."""
-    x, queries, coefficients, anchors, slots = operands
-    fetch_x = fetcher(x)
+def _forward(filter_: Filter, wiring: Wiring, matrices: Matrices, x: jax.Array) -> tuple[Any, Any]:
+    tile_examples, tile_rows = _tile_size(filter_, wiring)
 
-    def block(rows: tuple) -> tuple:
-        senders, anchors, queries = rows
-        neighbours = fetch_x(senders[0])
-        scores = None
-        if queries is not None:
-            scores = edge_products(neighbours, queries[:, :, None], filter_.precision)
-        basis = filter_.expand(_relations(filter_, slots, scores, anchors))
-        moments = sum_over_cells(basis, neighbours, filter_.precision)
-        return aggregation.mix(moments, jnp.moveaxis(coefficients, 0, 2), filter_.precision), scores
+    def on_examples(x: jax.Array) -> tuple:
+        gather, rounded = _gatherer(x, wiring), _as(x.dtype, matrices)
 
-    rows = tables.incoming.indices[None], anchors[None], queries
-    y, scores = map_tiles(block, rows, _tile_rows(tables.incoming, coefficients, len(x)), axis=1)
-    return y, (tables, operands, scores)
+        def on_rows(rows: tuple) -> tuple:
+            return _by_example(forward(filter_, rounded, gather(*rows)), len(x))
+
+        y, scores = map_tiles(on_rows, _rows(wiring), tile_rows, axis=1)
+        return to_vertices(y, wiring.tables.incoming), scores
+
+    y, scores = map_tiles(on_examples, x, tile_examples, axis=0)
+    return y, (wiring, matrices, x, scores)
 
 
-def _relations(filter_: Filter, slots: jax.Array, scores: Any, anchors: jax.Array) -> jax.Array:
-    """`Filter.relate` in one flat pass, so that XLA repeats none of it for each basis function."""
-    if scores is None:
-        return anchors
-    flat = lax.collapse(scores, 1), lax.collapse(anchors, 1)
-    return apart(lambda: filter_.relate(*flat, slots)).reshape(scores.shape)
+def _backward(filter_: Filter, saved: tuple, dy: jax.Array) -> tuple:
+    wiring, matrices, x, scores = saved
+    (incoming, outgoing), wide = wiring.tables, wiring.anchors.dtype
+    tile_examples, tile_rows = _tile_size(filter_, wiring)
+
+    def on_examples(totals: tuple, examples: tuple) -> tuple[tuple, jax.Array]:
+        (d_matrices, d_anchors), (x, scores, dy) = totals, examples
+        gather, rounded = _gatherer(x, wiring), _as(x.dtype, matrices)
+
+        def on_rows(sums: tuple, tile: tuple) -> tuple[tuple, jax.Array]:
+            (d_matrices, dx), ((senders, centres, anchors), *scores_and_dy) = sums, tile
+            gathered = gather(senders, centres, anchors)
+            more, d_gathered = backward(filter_, rounded, gathered, *_end_to_end(scores_and_dy))
+            d_neighbours, d_own, d_anchors, _ = _by_example(d_gathered, len(x))
+            if len(incoming.indices) <= tile_rows:
+                dx = sum_cells(lax.collapse(d_neighbours.astype(x.dtype), 1, 3), outgoing)
+            else:  # Only some of a sender's edges are in this tile, so they cannot be gathered.
+                dx = add_to_vertices(dx, senders[0], d_neighbours)
+            if d_own is not None:
+                dx = add_to_vertices(dx.astype(wide), centres[0], d_own)
+            return (jax.tree.map(jnp.add, d_matrices, more), dx), d_anchors.sum(0, keepdims=True)
+
+        sums = d_matrices, jnp.zeros_like(x, wide)
+        tiled = _rows(wiring), scores, to_rows(dy, incoming)
+        (d_matrices, dx), more = scan_tiles(on_rows, sums, tiled, tile_rows, axis=1)
+        return (d_matrices, d_anchors + more[0]), dx.astype(x.dtype)
+
+    turned = matrices._replace(coefficients=jnp.moveaxis(matrices.coefficients, 2, 0))
+    zeros = jax.tree.map(jnp.zeros_like, (turned, wiring.anchors))
+    (turned, d_anchors), dx = scan_tiles(on_examples, zeros, (x, scores, dy), tile_examples, axis=0)
+    d_matrices = turned._replace(coefficients=jnp.moveaxis(turned.coefficients, 0, 2))
+    nothing: Any = None
+    return Wiring(nothing, nothing, d_anchors, nothing), d_matrices, dx
 
 
-def _backward(filter_: Filter, saved: tuple, dy: jax.Array) -> tuple[None, Operands]:
-    """Two large products, as in an ordinary convolution: dV_k = z_kᵀ dy, and dz_k = V_k dy.
-
-    The edge j -> i then sends back Σ_k h_k(r_ji) dz_ik, and dr_ji = x_j · Σ_k h'_k(r_ji) dz_ik.
-    """
-    tables, (x, queries, coefficients, anchors, slots), scores = saved
-    fetch_x, precision, wide = fetcher(x), filter_.precision, anchors.dtype
-    limit = _tile_rows(tables.incoming, coefficients, len(x))
-    is_one_tile = len(anchors) <= limit
-
-    def block(sums: tuple, rows: tuple) -> tuple[tuple, tuple]:
-        (dx, d_coefficients), (senders, anchors, queries, scores, dy) = sums, rows
-        neighbours = fetch_x(senders[0])
-        relations, pull_back = jax.vjp(
-            functools.partial(_relations, filter_, slots), scores, anchors
-        )
-        basis, slopes = jax.jvp(filter_.expand, (relations,), (jnp.ones_like(relations),))
-        moments = sum_over_cells(basis, neighbours, precision)
-        d_coefficients += aggregation.mixing_gradient(moments, dy, precision)
-        d_moments = filter_.einsum("bno,okc->bnkc", dy, coefficients)
-        pulls = sum_over_basis(slopes, d_moments, precision)
-        d_relations = edge_products(pulls, neighbours, precision)
-        d_neighbours, d_queries = sum_over_basis(basis, d_moments, precision), None
-        if queries is None:
-            d_anchors = d_relations.sum(0, keepdims=True)
-        else:
-            d_scores, d_anchors = pull_back(d_relations)
-            d_queries = sum_over_cells(d_scores[None], neighbours, precision)[:, :, 0]
-            d_neighbours += d_scores[..., None] * queries[:, :, None]
-        if is_one_tile:
-            dx = sum_cells(lax.collapse(d_neighbours.astype(x.dtype), 1, 3), tables.outgoing)
-        else:
-            dx = add_to_vertices(dx, senders[0], d_neighbours.astype(wide))
-        return (dx, d_coefficients), (d_queries, d_anchors)
-
-    zeros = jnp.zeros_like(x, wide), jnp.zeros_like(coefficients, wide)
-    rows = tables.incoming.indices[None], anchors[None], queries, scores, dy
-    sums, (d_queries, d_anchors) = scan_tiles(block, zeros, rows, limit, axis=1)
-    dx, d_coefficients = (total.astype(x.dtype) for total in sums)
-    return None, Operands(dx, d_queries, d_coefficients, d_anchors[0], jnp.zeros_like(slots))
+_convolve.defvjp(_forward, _backward)
 
 
-_convolve_tile.defvjp(_forward, _backward)
+def _tile_size(filter_: Filter, wiring: Wiring) -> tuple[int, int]:
+    """The most examples in a tile, and the most rows of one."""
+    rows, width = wiring.anchors.shape
+    limit = rows_per_tile(width, filter_.order, filter_.channels)
+    return max(limit // rows, 1), limit
+
+
+def _rows(wiring: Wiring) -> tuple:
+    """Each row's senders, centre and anchors, as [1, n, ...], to be cut as the examples' are."""
+    return wiring.tables.incoming.indices[None], wiring.centres[None], wiring.anchors[None]
+
+
+def _gatherer(x: jax.Array, wiring: Wiring) -> Callable[..., Gathered]:
+    """Makes the function from some of `_rows` to those neighbourhoods in all of x's examples."""
+    fetch = fetcher(x)
+
+    def gather(senders: Indices, centres: Indices, anchors: jax.Array) -> Gathered:
+        arrays = fetch(senders[0]), fetch(centres[0]), jnp.repeat(anchors, len(x), axis=0)
+        neighbours, own, anchors = _end_to_end(arrays)
+        return Gathered(neighbours, own, anchors, wiring.slots)
+
+    return gather
+
+
+def _end_to_end(arrays: Any) -> Any:
+    """[b, n, ...] -> [b·n, ...]."""
+    return jax.tree.map(lambda a: lax.collapse(a, 0, 2), arrays)
+
+
+def _by_example(arrays: Any, examples: int) -> Any:
+    """[b·n, ...] -> [b, n, ...]."""
+    return jax.tree.map(lambda a: a.reshape(examples, -1, *a.shape[1:]), arrays)
+
+
+def _as(dtype: Any, matrices: Matrices) -> Matrices:
+    return jax.tree.map(lambda a: a.astype(dtype), matrices)

@@ -1,16 +1,20 @@
-"""The small products within each row of a neighbour table, in the forms that XLA runs fastest.
+"""The products on the rows of a neighbour table, in the forms that XLA runs fastest.
 
-They are for passes written by hand: JAX's own gradients of these forms are slow. The letters in
-shapes are those of `convolution.py`.
+They are for passes written by hand: JAX's own gradients of these forms are slow.
+
+Letters in shapes: t rows, over all the examples in a tile; m cells in a row; k basis functions;
+c channels.
 """
 
 import functools
+from collections.abc import Callable
 from typing import Any
 
 import jax
 import jax.numpy as jnp
+from jax import lax
 
-from sacnn.ops.aggregation import moments
+from sacnn.ops.aggregation import matmul
 from sacnn.ops.fusion import apart
 from sacnn.ops.structures import wide
 
@@ -18,39 +22,58 @@ from sacnn.ops.structures import wide
 _MAX_UNROLLED_TERMS = 25
 
 
-def sum_over_cells(weights: jax.Array, neighbours: jax.Array, precision: Any) -> jax.Array:
-    """[k, b or 1, n, m] and [b, n, m, c] -> [b, n, k, c]."""
-    width = neighbours.shape[2]
+def on_edges(function: Callable, *values: jax.Array) -> Any:
+    """Applies a function that treats each edge on its own: arrays [t, m] -> arrays [..., t, m].
+
+    It gets them flat, which fills vector registers whatever m is.
+    """
+    flat = [array.ravel() for array in values]
+    results = apart(lambda: function(*flat))
+    return jax.tree.map(lambda a: a.reshape(*a.shape[:-1], *values[0].shape), results)
+
+
+def sum_over_cells(weights: jax.Array, values: jax.Array, precision: Any) -> jax.Array:
+    """[k, t, m] and [t, m, c] -> [t, k, c]."""
+    width = values.shape[1]
     if width > _MAX_UNROLLED_TERMS:
-        return moments(weights, neighbours, precision)
-    terms = range(width)
+        return matmul(weights.swapaxes(0, 1), values, precision)
     return apart(
-        lambda: _add_up([jnp.moveaxis(weights[..., m], 0, 2) for m in terms], neighbours).astype(
-            neighbours.dtype
-        )
+        lambda: _add_up([weights[..., m].T for m in range(width)], values).astype(values.dtype)
     )
 
 
 def sum_over_basis(weights: jax.Array, values: jax.Array, precision: Any) -> jax.Array:
-    """[k, b or 1, n, m] and [b, n, k, c] -> [b, n, m, c]."""
+    """[k, t, m] and [t, k, c] -> [t, m, c]."""
     if len(weights) <= _MAX_UNROLLED_TERMS:
         return _add_up(list(weights), values)
     # Transposed, since moving the weights' first axis to the end would cost more than this.
-    weights = jnp.moveaxis(weights, 0, 2).astype(values.dtype)
-    return apart(lambda: jnp.matmul(values.mT, weights, precision=precision)).mT
+    weights = weights.swapaxes(0, 1).astype(values.dtype)
+    return apart(lambda: matmul(values.mT, weights, precision)).mT
 
 
 def _add_up(weights: list[jax.Array], values: jax.Array) -> jax.Array:
-    """Weights [b or 1, n, any] for each of values' [b, n, terms, c] -> [b, n, any, c]."""
-    terms = (w[..., None] * values[:, :, None, t] for t, w in enumerate(weights))
+    """Weights [t, any] for each term of values [t, terms, c] -> [t, any, c]."""
+    terms = (weight[..., None] * values[:, None, term] for term, weight in enumerate(weights))
     return functools.reduce(jnp.add, terms)
 
 
-def edge_products(left: jax.Array, right: jax.Array, precision: Any) -> jax.Array:
-    """[b, n, m, c] and [b, n, m or 1, c] -> [b, n, m], in float32 or wider."""
+def sum_over_channels(left: jax.Array, right: jax.Array, precision: Any) -> jax.Array:
+    """[t, m, c] and [t, c] or [t, m, c] -> [t, m], in float32 or wider."""
     dtype = wide(left.dtype)
-    if right.shape[2] == 1:
-        return jnp.einsum(
-            "bnmc,bnc->bnm", left, right[:, :, 0], precision=precision, preferred_element_type=dtype
-        )
-    return (left.astype(dtype) * right) @ jnp.ones(left.shape[-1], dtype)
+    if right.ndim == 2:
+        options: Any = {"precision": precision, "preferred_element_type": dtype}
+        return jnp.einsum("tmc,tc->tm", left, right, **options)
+    products = left.astype(dtype) * right
+    if jax.default_backend() != "cpu":
+        return products.sum(-1)
+    return products @ jnp.ones(left.shape[-1], dtype)  # Twice as quick there as a sum.
+
+
+def sum_over_rows(left: jax.Array, right: jax.Array, precision: Any) -> jax.Array:
+    """[t, any] and [t, ...] -> [any, ...], in float32 or wider.
+
+    On a CPU it takes twice as long with the larger array on the left.
+    """
+    options: Any = {"precision": precision, "preferred_element_type": wide(left.dtype)}
+    sums = jnp.matmul(left.T, lax.collapse(right, 1), **options)
+    return sums.reshape(len(sums), *right.shape[1:])

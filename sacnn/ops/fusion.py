@@ -1,13 +1,14 @@
 """Tells XLA where not to fuse."""
 
 from collections.abc import Callable
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 from jax import lax
 
 
-def apart(compute: Callable[[], jax.Array]) -> jax.Array:
+def apart(compute: Callable[[], Any]) -> Any:
     """`compute()`, written to memory, so that XLA does not fuse it into whatever reads it.
 
     Fused, it may be repeated for each reader, or lose its vector instructions to a reshape.
@@ -15,5 +16,7 @@ def apart(compute: Callable[[], jax.Array]) -> jax.Array:
     if jax.default_backend() != "cpu":
         return lax.optimization_barrier(compute())
     # A CPU's compiler drops barriers just before it fuses, but never fuses across a branch.
-    result = jax.eval_shape(compute)
-    return lax.cond(lax.optimization_barrier(True), compute, lambda: jnp.zeros_like(result))
+    shapes = jax.eval_shape(compute)
+    return lax.cond(
+        lax.optimization_barrier(True), compute, lambda: jax.tree.map(jnp.zeros_like, shapes)
+    )

@@ -70,7 +70,7 @@ def to_vertices(values: jax.Array, table: Table) -> jax.Array:
 @functools.partial(jax.vmap, in_axes=(0, None, 0))
 def add_to_vertices(sums: jax.Array, vertices: jax.Array, more: jax.Array) -> jax.Array:
     """Adds more [examples, ..., c] to sums [examples, any, c] at vertices [...], if not padding."""
-    return sums.at[vertices].add(more, mode="drop", wrap_negative_indices=False)
+    return sums.at[vertices].add(more.astype(sums.dtype), mode="drop", wrap_negative_indices=False)
 
 
 @jax.jit

@@ -41,11 +41,12 @@ def anchored(scores: jax.Array, anchors: jax.Array, slots: jax.Array, channels: 
 
 def _cosine_and_sine(angle: jax.Array) -> tuple[jax.Array, jax.Array]:
     """Series that are exact to rounding up to ±π/2. XLA's own are not vectorised on a CPU."""
-    square, cosine, sine = angle * angle, 1.0, 1.0
+    square = angle * angle
+    cosine = sine = jnp.ones_like(angle)
     for power in range(12 if angle.dtype.itemsize <= 4 else 20, 0, -2):
         cosine = 1 - square * cosine * (1 / (power * (power - 1)))
         sine = 1 - square * sine * (1 / (power * (power + 1)))
-    return jnp.asarray(cosine), angle * sine
+    return cosine, angle * sine
 
 
 STRUCTURES = {
