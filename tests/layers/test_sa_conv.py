@@ -1,3 +1,5 @@
+import re
+
 import flax.linen as nn
 import hypothesis
 import hypothesis.strategies as st
@@ -9,6 +11,7 @@ from numpy.polynomial.chebyshev import chebvander
 
 from sacnn import Graph, SAConv, SAGraphConv
 from sacnn.errors import InputError
+from sacnn.ops import edges, tiling
 from tests import reference
 from tests.layers.helpers import (
     STRUCTURES,
@@ -138,8 +141,33 @@ def test_fixed_is_an_ordinary_convolution():
     assert "stablehlo.gather" not in program
 
 
-def test_the_backward_pass_does_not_scatter():
-    assert "scatter" not in lower_gradient(SAConv(4, (3, 3), 2), (2, 8, 8, 4)).as_text()
+def test_the_backward_pass_gathers_what_the_edges_send_back():
+    """Only the 4×4 centres are scattered, and no two meet, so a GPU's sums have one order."""
+    program = lower_gradient(SAConv(4, (3, 3), 2), (2, 8, 8, 4)).as_text()
+    assert re.findall(r"\}\) : \(\S+ tensor<\S+xi32>, tensor<(\S+)>\)", program) == ["2x16x4xf32"]
+
+
+@pytest.mark.parametrize(
+    "owner, name, value",
+    [
+        (tiling, "CPU_TILE", 400),
+        (edges, "_MAX_UNROLLED_TERMS", 0),
+        (jax, "default_backend", lambda: "gpu"),
+    ],
+    ids=["tiles within an image", "products for large kernels", "an accelerator's forms"],
+)
+def test_every_form_gives_the_same(owner, name, value, monkeypatch):
+    rng = np.random.default_rng(0)
+    params = reference.random_params(rng, 4, 3, 2, "anchored")
+    x, dy = rng.normal(size=(2, 9, 5, 3)), rng.normal(size=(2, 7, 5, 2))
+    layer = SAConv(2, (3, 2), (2, 1), ((3, 3), (0, 1)), order=4, structure="anchored")
+    usual = forward_and_backward(layer, params, x, dy)
+    monkeypatch.setattr(owner, name, value)
+    jax.clear_caches()
+    try:
+        jax.tree.map(assert_close, forward_and_backward(layer, params, x, dy), usual)
+    finally:
+        jax.clear_caches()
 
 
 @pytest.mark.skipif(jax.default_backend() != "cpu", reason="Accelerators have larger tiles.")
