@@ -24,20 +24,29 @@ class Batches:
         is_plain = isinstance(split.inputs, np.ndarray) and split.inputs.flags.c_contiguous
         self.on_device = is_plain and fits_on_device(sum(a.nbytes for a in jax.tree.leaves(split)))
         self._split = placement.copy(split) if self.on_device else split
-        self._take_on_device = jax.jit(_take, out_shardings=placement.divided)
         self._key, self._placement = key, placement
         self._epoch = -1
         self._order: Any = None
 
-    def __getitem__(self, step: int) -> Split:
+    def feed(self, step: int) -> tuple[Split, Any]:
+        """What `take` needs: the data and the epoch's order, or else just the batch."""
         epoch, position = divmod(step, self.steps_per_epoch)
         if epoch != self._epoch:
             order = np.asarray(_shuffle(self._key, epoch, self._split.size, self.size))
             self._epoch = epoch
             self._order = self._placement.copy(order) if self.on_device else order
         if self.on_device:
-            return self._take_on_device(self._split, self._order, position)
-        return self._placement.divide(_take(self._split, self._order, position))
+            return self._split, self._order
+        return self._placement.divide(self._split.batch(self._order[position])), None
+
+    def take(self, feed: tuple[Split, Any], step: Any) -> Split:
+        """The batch. It is gathered inside the compiled step, which saves a second dispatch."""
+        split, order = feed
+        if order is None:
+            return split
+        batch = split.batch(order[step % self.steps_per_epoch])
+        batch = jax.lax.with_sharding_constraint(batch, self._placement.divided)
+        return jax.lax.optimization_barrier(batch)  # Or XLA would gather anew for each use.
 
 
 def fits_on_device(size: int) -> bool:
@@ -50,7 +59,3 @@ def fits_on_device(size: int) -> bool:
 def _shuffle(key: jax.Array, epoch: int, examples: int, batch_size: int) -> jax.Array:
     order = jax.random.permutation(jax.random.fold_in(key, epoch), examples)
     return order[: examples - examples % batch_size].reshape(-1, batch_size)
-
-
-def _take(split: Split, order: Any, position: int) -> Split:
-    return split.batch(order[position])

@@ -39,7 +39,8 @@ class Placement:
 
     def divide(self, batch: Any) -> Any:
         """Arrays [examples, ...] that every host has, shared out between the devices."""
-        return _place(batch, self.divided)
+        # A compiled function moves NumPy arrays to one device much sooner than `device_put` does.
+        return batch if self.mesh.size == 1 else _place(batch, self.divided)
 
 
 def _place(arrays: Any, sharding: NamedSharding) -> Any:

@@ -10,10 +10,11 @@ import jax.numpy as jnp
 import optax
 from ml_collections import ConfigDict
 
-from sacnn.data import DatasetInfo, Split
+from sacnn.data import DatasetInfo
 from sacnn.data.augment import augment
 from sacnn.errors import choose
 from sacnn.tasks import Task
+from sacnn.train.batches import Batches
 from sacnn.train.givens import Givens
 
 WARMUP_FRACTION = 0.15
@@ -28,6 +29,12 @@ class State(NamedTuple):
 
     variables: Any
     optimiser: Any
+
+    @property
+    def steps_taken(self) -> jax.Array:
+        """Adam counts them on the device, so the host need not send each step its number."""
+        (adam, *_), _ = self.optimiser
+        return adam.count
 
 
 def _linear(peak: float, steps: int) -> optax.Schedule:
@@ -64,14 +71,14 @@ def make_step(
     optimiser: optax.GradientTransformation,
     info: DatasetInfo,
     augmentation: ConfigDict,
+    batches: Batches,
     steps: int,
-) -> Callable[[State, Split, Givens, jax.Array, int], tuple[State, jax.Array]]:
-    """Makes the function (state, batch, givens, the run's key, step) -> (state, loss)."""
+) -> Callable[[State, Any, Givens, jax.Array], tuple[State, jax.Array]]:
+    """Makes the function (state, `batches.feed`, givens, the run's key) -> (state, loss)."""
 
-    def step(
-        state: State, batch: Split, givens: Givens, key: jax.Array, number: int
-    ) -> tuple[State, jax.Array]:
-        key = jax.random.fold_in(key, number)
+    def step(state: State, feed: Any, givens: Givens, key: jax.Array) -> tuple[State, jax.Array]:
+        number = state.steps_taken
+        batch, key = batches.take(feed, number), jax.random.fold_in(key, number)
         bound, pyramid = givens.bind(info), batch.graphs or givens.pyramid
         inputs = augment(key, batch.inputs, bound, augmentation)
         options: Any = {"mutable": "batch_stats", "rngs": {"dropout": jax.random.fold_in(key, 3)}}

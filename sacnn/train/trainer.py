@@ -60,13 +60,14 @@ class Trainer:
         dataset = dataclasses.replace(dataset, **splits)
         self.config, self.dataset, self.pyramid = config, dataset, pyramid
         self.task = make_task(dataset.info, config.train)
-        self.init_key, order_key, self.step_key = jax.random.split(jax.random.key(config.seed), 3)
+        self.init_key, order_key, step_key = jax.random.split(jax.random.key(config.seed), 3)
         batch_size = min(config.train.batch_size, dataset.train.size)
         self.placement = placement = Placement.for_batch(batch_size)
         self.batches = Batches(dataset.train, batch_size, order_key, placement)
         self.steps = config.train.epochs * self.batches.steps_per_epoch
         self.optimiser = make_optimiser(config.train, self.steps)
         self.givens = placement.copy(Givens.of(dataset.info, pyramid))
+        self.step_key = jax.random.wrap_key_data(placement.copy(jax.random.key_data(step_key)))
         self.predict = make_predictor(self.model, dataset.info, self.givens, batch_size, placement)
         self.progress = Progress()
         example = dataset.train.batch(slice(batch_size))
@@ -88,10 +89,10 @@ class Trainer:
             console.say("Resuming", f"from step {self.progress.step:,} of {self.steps:,}")
         else:
             with self._timing("compile"):
-                state = jax.tree.map(np.array, self._initialise(*self._init_arguments))
+                state = _to_host(self._initialise(*self._init_arguments))
             if self.transfer:
                 state.variables["params"] = self.transfer.into(state.variables["params"])
-            self.chosen = jax.tree.map(np.array, state.variables)
+            self.chosen = _to_host(state.variables)
         self.state = self.placement.copy(state)
 
     def fit(self, records: Records) -> None:
@@ -108,18 +109,19 @@ class Trainer:
                         progress.epoch_loss += loss
                         self._check(math.isfinite(loss), "The loss is")
                         bar.advance(loss)
-                finite = (np.isfinite(a).all() for a in jax.device_get(jax.tree.leaves(self.state)))
-                self._check(all(finite), "The weights are")
                 if progress.step == epoch * per_epoch:
                     self._finish_epoch(epoch, records)
                 if progress.step == self.steps or time.monotonic() >= save_at:
-                    records.save(self.state, self.chosen, progress)
+                    state = _to_host(self.state)
+                    finite = (np.isfinite(array).all() for array in jax.tree.leaves(state))
+                    self._check(all(finite), "The weights are")
+                    records.save(state, self.chosen, progress)
                     save_at = time.monotonic() + CHECKPOINT_SECONDS
 
     def conclude(self, records: Records) -> None:
         """Runs the chosen weights on the test split, whose targets nothing else looks at."""
         test = self.dataset.test
-        outputs = self._outputs(self.chosen, test)
+        outputs = self._outputs(self.placement.copy(self.chosen), test)
         summary = self._summary(self.task.metrics(outputs, test.targets))
         records.conclude(self.task.files(test, outputs), summary)
 
@@ -157,18 +159,19 @@ class Trainer:
 
     def step_and_arguments(self) -> tuple[Any, tuple]:
         """The training step under `jit`, and the arguments of its first call."""
-        info, augmentation = self.dataset.info, self.config.augment
-        step = make_step(self.model, self.task, self.optimiser, info, augmentation, self.steps)
+        info, augment, batches = self.dataset.info, self.config.augment, self.batches
+        step = make_step(self.model, self.task, self.optimiser, info, augment, batches, self.steps)
         jitted = jax.jit(step, donate_argnums=0, out_shardings=self.placement.whole)
-        return jitted, (self.state, self.batches[0], self.givens, self.step_key, 0)
+        return jitted, (self.state, batches.feed(0), self.givens, self.step_key)
 
     def take_steps(self, step: Any, end: int, deadline: float = math.inf) -> Iterator[float]:
         """Yields each loss one step late, so that the device never waits for the host."""
         pending = None
         for number in range(self.progress.step, end):
             self.state, loss = step(
-                self.state, self.batches[number], self.givens, self.step_key, number
+                self.state, self.batches.feed(number), self.givens, self.step_key
             )
+            loss.copy_to_host_async()
             if pending is not None:
                 yield float(pending)
             pending = loss
@@ -191,8 +194,7 @@ class Trainer:
             metrics |= {f"validation/{name}": value for name, value in validation.items()}
         merit = self.task.merit
         if not progress.validation or merit(validation) >= merit(progress.validation):
-            # A copy, since the next step is given the state's buffers to overwrite.
-            self.chosen = jax.tree.map(np.array, self.state.variables)
+            self.chosen = _to_host(self.state.variables)
             progress.chosen_epoch, progress.validation = epoch, validation
         records.log(progress.step, epoch, metrics)
         epochs = self.config.train.epochs
@@ -218,3 +220,8 @@ class Trainer:
         yield
         seconds = self.progress.seconds
         seconds[activity] = seconds.get(activity, 0.0) + time.perf_counter() - start
+
+
+def _to_host(arrays: Any) -> Any:
+    """Fetched all at once, and copied, since a step is given the state's buffers to overwrite."""
+    return jax.tree.map(np.array, jax.device_get(arrays))

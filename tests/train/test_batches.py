@@ -12,9 +12,13 @@ def make(seed=0):
     return batches.Batches(SPLIT, 3, jax.random.key(seed), Placement.single())
 
 
+def batch(source, step):
+    return source.take(source.feed(step), step)
+
+
 def labels(steps, seed=0):
     source = make(seed)
-    return [source[step].targets.tolist() for step in steps]
+    return [batch(source, step).targets.tolist() for step in steps]
 
 
 def test_each_epoch_is_a_new_order_without_repeats():
@@ -33,7 +37,7 @@ def test_data_stays_uint8_on_the_device_and_streams_the_same_batches_if_too_larg
     monkeypatch.setattr(batches, "fits_on_device", lambda size: False)
     streamed = make()
     assert resident.on_device and not streamed.on_device
-    resident, streamed = resident[4], streamed[4]
+    resident, streamed = batch(resident, 4), batch(streamed, 4)
     assert resident.inputs.dtype == np.uint8
     np.testing.assert_array_equal(resident.inputs, streamed.inputs, strict=True)
     assert (resident.inputs.ravel() == resident.targets).all()
