@@ -91,7 +91,12 @@ def _search(candidates: np.ndarray, points: np.ndarray, k: int) -> tuple[np.ndar
     count = len(points)
     if (k := min(k, count - 1)) < 1:
         return np.zeros((count, 0), int), np.zeros((count, 0))
-    distances, found = NearestNeighbors(n_neighbors=k + 1).fit(candidates).kneighbors(points)
+    # Points of few dimensions are sought in a tree, which stays in cache if near ones follow
+    # each other.
+    is_worth_sorting = points.shape[1] <= 15 and count > 10_000
+    order = scipy.spatial.KDTree(points).indices if is_worth_sorting else np.arange(count)
+    search = NearestNeighbors(n_neighbors=k + 1, n_jobs=-1).fit(candidates)
+    distances, found = (rows[order.argsort()] for rows in search.kneighbors(points[order]))
     others = found != np.arange(count)[:, None]
     others[others.all(1), -1] = False  # Among many copies of a point, it may not find itself.
     return found[others].reshape(count, k), distances[others].reshape(count, k)

@@ -49,7 +49,7 @@ def make_edges(
     receivers = _indices("receivers", receivers, count, num_vertices)
     loops = np.zeros(0, int)
     if self_loops:
-        loops = np.setdiff1d(np.arange(num_vertices), senders[senders == receivers])
+        loops = np.delete(np.arange(num_vertices), senders[senders == receivers])
 
     def require(name: str, values: np.ndarray, valid: np.ndarray, rule: str) -> None:
         if not valid.all():
@@ -87,7 +87,10 @@ def matrix_edges(matrix: Any, *, self_loops: bool, break_ties: bool) -> Edges:
     if len(shape) != 2 or shape[0] != shape[1]:
         raise InputError(f"An adjacency matrix must be square; got shape {shape}.")
     if scipy.sparse.issparse(matrix):
-        senders, receivers, weights = scipy.sparse.find(matrix)
+        rows = scipy.sparse.csr_array(matrix, copy=True)  # `find` would sort every edge again.
+        rows.sum_duplicates()
+        rows.eliminate_zeros()
+        (senders, receivers), weights = rows.nonzero(), rows.data
     else:
         senders, receivers = np.nonzero(matrix := np.asarray(matrix))
         weights = matrix[senders, receivers]
@@ -109,9 +112,12 @@ def _rank_neighbours(
 ) -> np.ndarray:
     """Slot 0 for a self loop; for a neighbour, one more than the number ranked above it."""
     others = np.flatnonzero(senders != receivers)
-    others = others[np.lexsort((senders[others], -weights[others], receivers[others]))]
-    new_receiver = np.diff(receivers[others], prepend=-1) != 0
-    new_rank = new_receiver | (np.diff(weights[others], prepend=-1) != 0) | break_ties
+    # One key sorts by receiver and then by falling weight, as a float's bits rise with its size.
+    keys = (receivers[others] << 32) + (2**31 - 1 - np.abs(weights[others]).view(np.int32))
+    order = np.lexsort((senders[others], keys)) if break_ties else np.argsort(keys)
+    others, keys = others[order], keys[order]
+    new_receiver = np.diff(keys >> 32, prepend=-1) != 0
+    new_rank = (np.diff(keys, prepend=-1) != 0) | break_ties
 
     def run_start(starts: np.ndarray) -> np.ndarray:
         return np.maximum.accumulate(np.arange(len(others)) * starts)

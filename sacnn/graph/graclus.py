@@ -112,12 +112,14 @@ def match(adjacency: Adjacency) -> np.ndarray:
     cuts = edges.data * (1 / degrees[edges.row] + 1 / degrees[edges.col])
     order = np.argsort(-cuts.astype(np.float32), kind="stable")  # Rounded, so that ties are exact.
 
-    leaders = list(range(len(degrees)))
-    free = [True] * len(degrees)
-    for low, high in zip(edges.row[order].tolist(), edges.col[order].tolist(), strict=True):
-        if free[low] and free[high]:
-            free[low] = free[high] = False
-            leaders[high] = low
+    leaders, taken = np.arange(len(degrees)), bytearray(len(degrees))
+    for chunk in np.array_split(order, len(order) // 4096 + 1):
+        ends = np.stack([edges.row[chunk], edges.col[chunk]])
+        # Most edges have lost an end to an earlier chunk, and need not go through Python.
+        for low, high in zip(*ends[:, ~np.asarray(taken)[ends].any(0)].tolist(), strict=True):
+            if not (taken[low] or taken[high]):
+                taken[low] = taken[high] = True
+                leaders[high] = low
     return np.unique(leaders, return_inverse=True)[1]
 
 

@@ -43,6 +43,8 @@ def test_50000_vertices_need_no_square_matrix():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert matrix.nnz == 200_000 and peak < 200e6
+    nearest = np.argsort(cdist(points[:5], points, "cosine"))[:, 1:5]
+    np.testing.assert_array_equal(np.argsort(-matrix[:, :5].toarray().T)[:, :4], nearest)
 
 
 def test_a_skeleton_has_bones_within_frames_and_joints_across_them():

@@ -28,6 +28,11 @@ def test_the_normalised_cut_decides_and_not_the_weight_alone():
     assert pyramid.graphs[1].adjacency().toarray().tolist() == [[0, 3], [3, 0]]
 
 
+def test_a_long_path_is_paired_in_order_of_index():
+    pyramid = coarsen(undirected([(n, n + 1) for n in range(9999)], 10_000), 1)
+    assert pyramid.clusters[0].ravel().tolist() == list(range(10_000))
+
+
 def test_a_hub_gains_no_fillers_from_level_to_level():
     pyramid = coarsen(undirected([(0, leaf) for leaf in range(1, 50)], 50), 5)
     assert [len(graph.vertex_mask) for graph in pyramid.graphs] == [50, 49, 48, 47, 46, 45]
