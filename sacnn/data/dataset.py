@@ -89,10 +89,14 @@ class Dataset:
     notes: Sequence[str]
 
 
-def load_dataset(config: ConfigDict, seed: int) -> Dataset:
-    """Reads, splits and encodes the data that `config`, the `data` group, asks for."""
+def load_dataset(config: ConfigDict, seed: int, built: Any = None) -> Dataset:
+    """Reads, splits and encodes the data that `config`, the `data` group, asks for.
+
+    Args:
+      built: as in `shared_graph`.
+    """
     check_data_options(config)
-    return make_dataset(read_source(config, seed), config, seed)
+    return make_dataset(read_source(config, seed), config, seed, built)
 
 
 def check_data_options(config: ConfigDict) -> None:
@@ -105,15 +109,16 @@ def check_data_options(config: ConfigDict) -> None:
         raise InputError("Clustering assigns every image, so data.test_examples must be 0.")
 
 
-def make_dataset(source: Source, config: ConfigDict, seed: int) -> Dataset:
+def make_dataset(source: Source, config: ConfigDict, seed: int, built: Any = None) -> Dataset:
     divide = split_for_clustering if config.task == "clustering" else _split_with_targets
     targets, train, *held_out = divide(source, config, seed)
-    encoder = source.fit(train, config)
+    fitted = source.fit(train, config)
+    encoder, inputs = fitted if isinstance(fitted, tuple) else (fitted, fitted.encode(train.inputs))
     if config.shrink > 1 and encoder.kind != "images":
         raise InputError(f"data.shrink is for images; this data is {encoder.kind}.")
-    rows = train._replace(inputs=encoder.encode(train.inputs))
+    rows = train._replace(inputs=inputs)
     mean, deviation = scaling.moments(rows.inputs, 2 if encoder.per_vertex else 1)
-    graph = shared_graph(source, encoder, rows, config)
+    graph = shared_graph(source, encoder, rows, config, built)
     shape = Split(rows.inputs).batch(slice(1)).inputs.shape[1:]
     info = DatasetInfo(
         config.name,

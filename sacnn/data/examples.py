@@ -54,7 +54,8 @@ class Source:
 
     Attributes:
       splits: by the names `train`, `validation` and `test`; any may be missing.
-      fit: makes the `Encoder` from the training split and the `data` group of the config.
+      fit: makes the `Encoder` from the training split and the `data` group of the config. If that
+        does most of the work of encoding them, it gives a pair: the encoder and the encoded inputs.
       class_names: the classes in order, if the files settle that the targets are classes.
       steps: for windows on a series, which are in order of time, how many steps they forecast.
       adjacency: the graph that came with the files, paired with a note of where it is from.

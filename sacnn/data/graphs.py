@@ -34,13 +34,21 @@ class SharedGraph(NamedTuple):
     positions: Any = None
 
 
-def shared_graph(source: Source, encoder: Encoder, train: Split, config: ConfigDict) -> SharedGraph:
-    """The graph in `data.graph`, or else the source's, or else the encoder's usual one."""
+def shared_graph(
+    source: Source, encoder: Encoder, train: Split, config: ConfigDict, built: Any = None
+) -> SharedGraph:
+    """The graph in `data.graph`, or else the source's, or else the encoder's usual one.
+
+    Args:
+      built: the adjacency of an earlier launch of this run, which saves searching for neighbours.
+    """
     if train.graphs is not None:
         if config.graph:
             raise InputError("Each example has its own graph, so data.graph must be left empty.")
         return SharedGraph(notes=("each example has its own graph",))
     choice = config.graph or ("" if source.adjacency is not None else encoder.default_graph)
+    if choice in RULES and built is not None:
+        return SharedGraph(built, notes=(f"the graph, by {choice}, is the run folder's",))
     if choice in RULES:
         points = encoder.points(train.inputs, choice, config)
         k = min(config.neighbours, len(points) - 1)

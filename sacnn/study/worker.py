@@ -59,7 +59,8 @@ def _train_and_measure(trial: Trial, folder: RunFolder) -> None:
             raise InputError(f"The run to start from failed: {outcomes.status(trial.donor)[1]}")
         config.train.start_from = str(trial.donor.folder)
     if not folder.has("summary.json"):
-        loop.train(config, folder.path, lambda data, seed: _dataset(trial, data, seed))
+        # Other trials share the data set, so it must not take this folder's graph.
+        loop.train(config, folder.path, lambda data, seed, _: _dataset(trial, data, seed))
     if wanted := [m for m in trial.measures if not folder.has(outcomes.measure_file(m))]:
         run, dataset = Run(folder, {}), _dataset(trial, config.data, config.seed)
         complaints = []

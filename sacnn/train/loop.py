@@ -30,12 +30,12 @@ def check(config: ConfigDict) -> None:
 def train(
     config: ConfigDict,
     workdir: str | os.PathLike[str],
-    load: Callable[[ConfigDict, int], Dataset] = load_dataset,
+    load: Callable[[ConfigDict, int, Any], Dataset] = load_dataset,
 ) -> dict[str, Any]:
     """Trains and tests, or carries on with the run in `workdir`. Returns its summary.
 
     Args:
-      load: takes the `data` group and the seed. A sweep gives one that remembers.
+      load: takes the arguments of `load_dataset`. A sweep gives one that remembers.
     """
     folder = RunFolder(workdir)
     hosts.together(check, config)
@@ -44,14 +44,16 @@ def train(
     hosts.from_writer(folder.check_config, config)
     donor = hosts.from_writer(lambda: Donor(config) if config.train.start_from else None)
 
-    dataset = hosts.together(load, config.data, config.seed)
+    # A graph built on another machine could differ in a tie, so a resumed run keeps its own.
+    pyramid = hosts.from_writer(folder.pyramid)
+    built = pyramid and pyramid.graphs[0].adjacency()
+    dataset = hosts.together(load, config.data, config.seed, built)
     info, config = dataset.info, settle(config, dataset)
     hosts.require_same((info.sha256, info.graph_sha256), "data")
     check_augmentation(config.augment, info)
     hosts.from_writer(folder.check_data, info)
     hosts.from_writer(folder.check_config, config)
-    # A graph built on another machine could differ in a tie, so a resumed run keeps its own.
-    trainer = Trainer(config, dataset, hosts.from_writer(folder.pyramid), donor)
+    trainer = Trainer(config, dataset, pyramid, donor)
     transfer = trainer.transfer and trainer.transfer.to_json()
     with Records(folder) as records:
         finished = records.claim(config, info, trainer.pyramid, transfer)

@@ -6,7 +6,7 @@ import pytest
 
 import sacnn
 from sacnn.config import load_config
-from sacnn.data import load_dataset
+from sacnn.data import graphs, load_dataset
 from sacnn.data.examples import Split, objects
 from sacnn.data.graphs import stack_graphs
 from sacnn.graph import cache
@@ -33,6 +33,15 @@ def test_a_run_keeps_the_graphs_that_its_layers_were_given(conv, tmp_path, monke
     assert summary["test"]["accuracy"] > 0.8
     monkeypatch.setattr(cache, "_compute", lambda *_: pytest.fail("It was worked out again."))
     assert sacnn.load(tmp_path).evaluate()["loss"] == pytest.approx(summary["test"]["loss"])
+
+
+def test_a_resumed_run_searches_for_no_neighbours_and_settles_the_same_order(tmp_path, monkeypatch):
+    tiny = {"model.conv": "gcn", "model.order": "auto", "model.stages": (1,), "train.epochs": 1}
+    config = load_config("digits", PIXELS | tiny)
+    summary = loop.train(config, tmp_path)
+    (tmp_path / "summary.json").unlink()
+    monkeypatch.setattr(graphs, "nearest_neighbours", lambda *_: pytest.fail("It searched again."))
+    assert loop.train(config, tmp_path)["test"] == summary["test"]
 
 
 def test_methods_share_their_pooling_but_spectral_ones_get_edges_both_ways():

@@ -1,8 +1,9 @@
 """A few of ImageNet's classes, from its class folders or its archive for each class."""
 
+import itertools
 import re
 import tarfile
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 from sacnn.data.formats.files import Entry, reading, tar_entries, walk
@@ -26,15 +27,30 @@ def class_of(name: object) -> str:
 
 
 def training_files(path: Path, classes: Collection[str]) -> Iterator[Entry]:
-    """These classes' files, with their archives opened. No other file is read."""
-    for entry in walk(path):
-        held_out = {"validation", "test"} & {*map(split_named, entry.name.parts)}
-        if held_out or class_of(entry.name) not in classes:
-            continue
-        if entry.suffix != ".tar":
+    """These classes' files, with their archives opened. No other file is read.
+
+    An archive and its unpacked folder may stand side by side. Each file is then given once.
+    """
+    entries: Iterable[Entry] = (e for e in walk(path) if _is_wanted(e, classes))
+    if path.is_dir():  # In one order on any file system, with an archive before its folder.
+        entries = sorted(entries, key=lambda entry: entry.name, reverse=True)
+    seen = set()
+    for entry in itertools.chain.from_iterable(map(_unpacked, entries)):
+        if (key := (class_of(entry.name), entry.name.name)) not in seen:
+            seen.add(key)
             yield entry
-            continue
-        with reading(entry.name), entry.stream() as stream, tarfile.open(fileobj=stream) as tar:
-            for member in tar_entries(tar):
-                if not member.is_hidden:
-                    yield member._replace(name=entry.name / member.name.name)
+
+
+def _is_wanted(entry: Entry, classes: Collection[str]) -> bool:
+    splits = map(split_named, entry.name.parts)
+    return class_of(entry.name) in classes and {"validation", "test"}.isdisjoint(splits)
+
+
+def _unpacked(entry: Entry) -> Iterator[Entry]:
+    if entry.suffix != ".tar":
+        yield entry
+        return
+    with reading(entry.name), entry.stream() as stream, tarfile.open(fileobj=stream) as tar:
+        for member in tar_entries(tar):
+            if not member.is_hidden:
+                yield member._replace(name=entry.name / member.name.name)

@@ -2,6 +2,7 @@
 
 import collections
 import dataclasses
+import itertools
 from collections.abc import Callable, Mapping
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -28,6 +29,9 @@ PARENTS = {
         (0, 20, 2, 20, 4, 5, 6, 20, 8, 9, 10, 0, 12, 13, 14, 0, 16, 17, 18, 1, 22, 7, 24, 11),
     ),
 }
+
+# Fewer clips are read before other processes could start. More processes would wait for the files.
+_CLIPS_READ_ALONE, _MAX_PROCESSES = 4000, 6
 
 _NTU_TRAINING_SUBJECTS = (1, 2, 4, 5, 8, 9, 13, 14, 15, 16, 17, 18, 19, 25, 27, 28, 31, 34, 35, 38)
 Protocols = Mapping[str, Callable[[Clip], bool]]
@@ -150,9 +154,16 @@ def read_skeletons(path: Path, config: ConfigDict, protocols: Protocols | None =
 
 
 def _read_clips(path: Path, frames: int) -> dict[PurePosixPath, Clip]:
-    return {
-        entry.name: read_clip(entry, frames) for entry in walk(path) if entry.suffix in SUFFIXES
-    }
+    entries = (entry for entry in walk(path) if entry.suffix in SUFFIXES)
+    clips = {e.name: read_clip(e, frames) for e in itertools.islice(entries, _CLIPS_READ_ALONE)}
+    if len(clips) == _CLIPS_READ_ALONE:
+        import joblib
+
+        # Parsing holds the interpreter's lock, so threads would not help.
+        read = joblib.delayed(lambda name, entry: (name, read_clip(entry, frames)))
+        pool = joblib.Parallel(min(joblib.cpu_count(), _MAX_PROCESSES))
+        clips.update(pool(read(entry.name, entry.held()) for entry in entries))
+    return clips
 
 
 def _label(

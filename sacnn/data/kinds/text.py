@@ -35,7 +35,7 @@ class Words(Encoder):
     strip: str
 
     @classmethod
-    def fit(cls, train: Split, config: ConfigDict) -> "Words":
+    def fit(cls, train: Split, config: ConfigDict) -> tuple["Words", Any]:
         """Keeps the `data.words` words that rank highest by `data.vocabulary`."""
         rank = choose("data.vocabulary", config.vocabulary, _RANKINGS)
         try:
@@ -47,7 +47,8 @@ class Words(Encoder):
         spread = (counts > 0).sum(0)
         idf = 1 + np.log((1 + train.size) / (1 + spread))
         kept = np.sort(np.argsort(-rank(counts, idf), kind="stable")[: config.words])
-        return cls(words[kept].tolist(), idf[kept].tolist(), config.strip)
+        encoded = _weigh(counts[:, kept].sorted_indices(), idf[kept])
+        return cls(words[kept].tolist(), idf[kept].tolist(), config.strip), encoded
 
     @property
     def default_graph(self) -> str:

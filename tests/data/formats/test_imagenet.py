@@ -30,6 +30,7 @@ def test_archives_for_each_class_alone_beside_their_folders_or_in_one_archive(tm
     write_images(folder, [f"{c}/{c}_{n}.png" for c in CLASSES for n in (1, 2)])
     for name in CLASSES:
         shutil.make_archive(folder / name, "tar", folder / name)
+    write_files(folder, {f"{c}/{c}_1.png": b"its archive's copy is read instead" for c in CLASSES})
     assert_reads_the_subset(folder)
     for name in CLASSES:
         shutil.rmtree(folder / name)

@@ -3,11 +3,13 @@ import json
 
 import hypothesis
 import hypothesis.strategies as st
+import joblib
 import numpy as np
 import pytest
 import scipy.sparse.csgraph
 
 from sacnn.data.formats.clips import parse_skeleton, resample
+from sacnn.data.kinds import skeletons
 from sacnn.data.kinds.skeletons import Poses
 from sacnn.errors import InputError
 from tests.data.samples import custom, load, raw, skeleton_text, write_text
@@ -69,6 +71,24 @@ def test_a_mangled_file_gives_a_message_or_finite_poses(start, length, junk):
     with contextlib.suppress(InputError):
         clip = resample(parse_skeleton(text[:start] + junk + text[start + length :], ""), 2, "")
         assert clip is None or np.isfinite(clip).all()
+
+
+def test_other_processes_read_the_same_clips_and_name_a_damaged_one(tmp_path, monkeypatch):
+    for number in range(6):
+        write_text(
+            tmp_path / f"{number % 2}/{number}.skeleton", skeleton_text([{1: POSE + number}])
+        )
+    alone = raw("skeletons", tmp_path).digest()
+    monkeypatch.setattr(joblib, "cpu_count", lambda: 2)
+    monkeypatch.setattr(skeletons, "_CLIPS_READ_ALONE", 2)
+    assert raw("skeletons", tmp_path).digest() == alone
+    monkeypatch.setattr(skeletons, "_CLIPS_READ_ALONE", 0)
+    write_text(tmp_path / "0/cut.skeleton", "5")
+    with pytest.raises(InputError, match=r"0/cut\.skeleton ends early"):
+        raw("skeletons", tmp_path)
+    (tmp_path / "0/cut.skeleton").rename(tmp_path / "0/cut.skeleton.gz")
+    with pytest.raises(InputError, match=r"Cannot read 0/cut\.skeleton\.gz"):
+        raw("skeletons", tmp_path)
 
 
 @pytest.mark.parametrize("split, tested", [("subject", [3, 6]), ("view", [1, 3, 4, 6, 8])])

@@ -29,6 +29,12 @@ def test_documents_are_sparse_tf_idf_fitted_on_the_training_text(tmp_path):
     assert dataset.test.targets.tolist() == [1, 0]
 
 
+def test_fitting_encodes_the_training_text_as_any_other_is():
+    texts = objects([text for _, text in TRAIN + TEST])
+    words, fitted = Words.fit(Split(texts), from_settings({"data.words": 3}).data)
+    np.testing.assert_array_equal(fitted.toarray(), words.encode(texts).toarray(), strict=True)
+
+
 def test_words_that_occur_together_are_neighbours(tmp_path):
     adjacency = load("reuters", write_r8(tmp_path), neighbours=1).graph.adjacency
     assert adjacency.toarray().argmax(0).tolist() == [3, 2, 1, 0]
@@ -109,7 +115,7 @@ def test_every_document_to_predict_is_read_whole(files, tmp_path):
 
 
 def test_vowel_marks_do_not_split_words():
-    words = Words.fit(Split(objects(["यह फ़िल्म अच्छी है"])), from_settings({}).data)
+    words, _ = Words.fit(Split(objects(["यह फ़िल्म अच्छी है"])), from_settings({}).data)
     assert len(words.vocabulary) == 4 and "अच्छी" in words.vocabulary
 
 
@@ -117,4 +123,4 @@ def test_vowel_marks_do_not_split_words():
 def test_which_words_are_kept(vocabulary, expected):
     texts = objects(["the cat cat cat", "the cat cat cat", "the dog ran"])
     config = from_settings({"data.words": 1, "data.vocabulary": vocabulary}).data
-    assert Words.fit(Split(texts), config).vocabulary == expected
+    assert Words.fit(Split(texts), config)[0].vocabulary == expected
