@@ -78,6 +78,7 @@ def _run(argv: list[str]) -> None:
             subject = "--experiment " * bool(options.experiment) + f"--mode={options.mode}"
             raise InputError(f"{subject} takes no --{flag}. --help shows each mode.")
     allocator.keep_freed_memory()
+    allocator.collect_garbage_seldom()
     run(options, overrides)
 
 
@@ -96,11 +97,13 @@ def _train(options: flags.FlagValues, overrides: Settings) -> None:
     config = load_config(options.config, overrides)
     _check_hosts(options.coordinator, options.processes, options.process)
 
-    from sacnn.train import hosts
+    from sacnn.train import compilation, hosts
     from sacnn.train.loop import train
 
     if options.coordinator:
         hosts.join(options.coordinator, options.processes, options.process)
+    else:  # Only the first host would store its programs, and they all wait for the slowest.
+        compilation.keep_compiled_programs()
     train(config, options.workdir or _default_workdir(options.config, flatten(config)))
 
 
@@ -162,8 +165,10 @@ def _load(options: flags.FlagValues, overrides: Settings) -> Any:
     if not options.workdir:
         raise InputError(f"--mode={options.mode} needs the --workdir of a trained run.")
 
+    from sacnn.train import compilation
     from sacnn.train.run import load
 
+    compilation.keep_compiled_programs()
     return load(options.workdir, overrides, options.config)
 
 

@@ -17,6 +17,15 @@ hypothesis.settings.register_profile(
     "sacnn", derandomize=True, database=None, deadline=None, max_examples=25
 )
 hypothesis.settings.load_profile("sacnn")
+# A command that one test runs in this process must not turn it on for all that follow.
+jax.config.update("jax_enable_compilation_cache", False)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def cache_of_shared_fixtures(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        yield
 
 
 @pytest.fixture(autouse=True)

@@ -37,6 +37,7 @@ def test_the_readmes_first_run(tmp_path):
         assert fact in first_lines
     assert str(folder) in result.stdout.splitlines()[-1]
     assert "600/600" in result.stderr
+    assert len([*tmp_path.glob("cache/sacnn/compiled/*/jit_step-*-cache")]) == 1
 
 
 def test_overrides_may_stand_anywhere_and_in_a_flag_file(launch):
@@ -107,7 +108,8 @@ def test_a_mistake_gets_one_line_and_leaves_nothing(flag, message, tmp_path, mon
     "code, unwanted",
     [
         ("from sacnn.cli import main; main(['sacnn', '--help'])", {"jax"}),
-        ("from sacnn import Graph, SAConv", {"orbax.checkpoint", "tensorflow_datasets", "sklearn"}),
+        ("from sacnn import Graph, SAConv", {"orbax.checkpoint", "scipy.sparse", "scipy.linalg"}),
+        ("import sacnn.train.run", {"tensorboardX", "tensorflow_datasets", "sklearn", "pandas"}),
     ],
 )
 def test_nothing_is_imported_before_it_is_needed(code, unwanted):

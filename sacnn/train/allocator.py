@@ -1,6 +1,8 @@
-"""Stops the C allocator from returning each step's scratch memory to the system."""
+"""Sets up this process's memory for a run: the C allocator, and Python's collector."""
 
+import atexit
 import ctypes
+import gc
 import platform
 
 # From glibc's malloc.h.
@@ -18,3 +20,9 @@ def keep_freed_memory() -> None:
         mallopt(_M_MMAP_MAX, 0)
         mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)
         mallopt(_M_ARENA_MAX, 1)  # The other arenas cannot hold a block over 64 MB.
+
+
+def collect_garbage_seldom() -> None:
+    """Imports and tracing make many objects that stay. Searching them slows the start and exit."""
+    gc.set_threshold(10_000)
+    atexit.register(gc.freeze)

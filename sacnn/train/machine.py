@@ -13,6 +13,15 @@ def usable_cores() -> list[int]:
 
 
 def processor_name() -> str:
+    return _listed("model name")
+
+
+def processor_features() -> str:
+    """Equal on two machines only if each can run what is compiled for the other."""
+    return f"{processor_name()}: {_listed('flags|Features')}"
+
+
+def _listed(field: str) -> str:
     listing = Path("/proc/cpuinfo")
-    name = listing.exists() and re.search(r"model name\s*: (.+)", listing.read_text())
-    return name[1] if name else platform.machine()
+    found = listing.exists() and re.search(rf"(?:{field})\s*: (.+)", listing.read_text())
+    return found[1] if found else platform.machine()

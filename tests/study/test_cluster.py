@@ -81,7 +81,7 @@ def test_local_workers_run_ones_own_parts_and_a_transfer_and_seeds_compile_once(
     assert len([*tmp_path.glob("work/trials/*/transfer.json")]) == 3
     assert float(read_csv(tmp_path / "work/reports/e/results.csv")[0]["mean"]) > 0.5
     # Each seed has its own sample, and so its own means. The two lengths have two schedules.
-    assert len([*tmp_path.glob("cache/sacnn/compiled/jit_step-*-cache")]) == 2
+    assert len([*tmp_path.glob("cache/sacnn/compiled/*/jit_step-*-cache")]) == 2
 
 
 def test_the_local_cluster_gives_each_worker_its_share_and_lets_no_stranger_in():

@@ -23,7 +23,6 @@ def trained(tmp_path, monkeypatch):
     """The folders that have been trained in. The process's own settings are left alone."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(allocator, "keep_freed_memory", lambda: None)
-    monkeypatch.setattr(worker, "keep_compiled_programs", lambda: None)
     folders, train = [], loop.train
     monkeypatch.setattr(loop, "train", lambda *run: folders.append(run[1].name) or train(*run))
     return folders
