@@ -1,7 +1,6 @@
 """Times reading, graph building and an epoch of a config, on its data and on copies of it.
 
 python -m benchmarks.pipeline --config=reuters --path=PATH [--copies=1,10]
-python -m benchmarks.pipeline    # the graph builders alone
 """
 
 import contextlib
@@ -29,8 +28,8 @@ from sacnn.train.allocator import keep_freed_memory
 from sacnn.train.sizing import settle
 from sacnn.train.trainer import Trainer
 
-CONFIG = flags.DEFINE_string("config", "", "The config to time.")
-PATH = flags.DEFINE_string("path", "", "Its data.")
+CONFIG = flags.DEFINE_string("config", None, "The config to time.", required=True)
+PATH = flags.DEFINE_string("path", None, "Its data.", required=True)
 COPIES = flags.DEFINE_list("copies", ["1", "10"], "How many times to repeat the examples.")
 STEPS = flags.DEFINE_integer("steps", 20, "Timed steps, from which an epoch is scaled up.")
 
@@ -93,26 +92,10 @@ def time_config(scratch: Path) -> str:
     return f"{dataset.train.size:,} examples: {times} s; {gigabytes:.1f} GB so far"
 
 
-def time_builders(vertices: int) -> str:
-    points, seconds = np.random.default_rng(0).normal(size=(vertices, 100)), dict[str, float]()
-    for metric in ("correlation", "cosine"):
-        with timed(seconds, metric):
-            adjacency = sacnn.nearest_neighbours(points, 20, metric)
-    with timed(seconds, "Graph"):
-        graph = sacnn.Graph.from_adjacency(adjacency)
-    with timed(seconds, "four levels of Graclus"):
-        sacnn.coarsen(graph, 4)
-    times = ", ".join(f"{name} {value:.1f}" for name, value in seconds.items())
-    return f"{vertices:,} vertices, {adjacency.nnz:,} edges: {times} s"
-
-
 def main(_: list[str]) -> None:
     keep_freed_memory()
     sacnn.nearest_neighbours(np.eye(2), 1)  # Imports scikit-learn, which is not being timed.
     for copies in map(int, COPIES.value):
-        if not CONFIG.value:
-            print(time_builders(5000 * copies), flush=True)
-            continue
         with tempfile.TemporaryDirectory() as scratch:
             multiply(Path(PATH.value), Path(scratch, "data"), copies)
             print(f"{CONFIG.value} ×{copies}, {time_config(Path(scratch))}", flush=True)
