@@ -10,6 +10,7 @@ from sacnn.config import flatten
 from sacnn.data import Dataset, load_dataset
 from sacnn.data.augment import check_augmentation
 from sacnn.data.dataset import check_data_options
+from sacnn.graph.graclus import Pyramid
 from sacnn.models import check_options
 from sacnn.train import console, hosts
 from sacnn.train.folder import RunFolder, movable_keys
@@ -46,7 +47,7 @@ def train(
 
     # A graph built on another machine could differ in a tie, so a resumed run keeps its own.
     pyramid = hosts.from_writer(folder.pyramid)
-    built = pyramid and pyramid.graphs[0].adjacency()
+    built = pyramid and _as_built(pyramid, config)
     dataset = hosts.together(load, config.data, config.seed, built)
     info, config = dataset.info, settle(config, dataset)
     hosts.require_same((info.sha256, info.graph_sha256), "data")
@@ -68,3 +69,10 @@ def train(
     summary = hosts.from_writer(folder.read, "summary.json")
     console.conclude(summary, trainer.task.warning(summary["test"]), folder.path)
     return summary
+
+
+def _as_built(pyramid: Pyramid, config: ConfigDict) -> Any:
+    """The finest graph's matrix; unless a layer may have added edges, which would set the order."""
+    adjacency = pyramid.graphs[0].adjacency()
+    is_directed = (adjacency != adjacency.T).nnz
+    return adjacency if is_directed or config.model.order is not None else None

@@ -1,5 +1,7 @@
 """What the compared methods need of the trainer and the run folder."""
 
+from unittest import mock
+
 import jax
 import numpy as np
 import pytest
@@ -35,13 +37,14 @@ def test_a_run_keeps_the_graphs_that_its_layers_were_given(conv, tmp_path, monke
     assert sacnn.load(tmp_path).evaluate()["loss"] == pytest.approx(summary["test"]["loss"])
 
 
-def test_a_resumed_run_searches_for_no_neighbours_and_settles_the_same_order(tmp_path, monkeypatch):
-    tiny = {"model.conv": "gcn", "model.order": "auto", "model.stages": (1,), "train.epochs": 1}
+@pytest.mark.parametrize("conv, searches", [("lcn", False), ("gcn", True)])
+def test_a_resumed_run_searches_again_only_if_its_order_needs_it(conv, searches, tmp_path):
+    tiny = {"model.conv": conv, "model.order": "auto", "model.stages": (1,), "train.epochs": 1}
     config = load_config("digits", PIXELS | tiny)
     summary = loop.train(config, tmp_path)
-    (tmp_path / "summary.json").unlink()
-    monkeypatch.setattr(graphs, "nearest_neighbours", lambda *_: pytest.fail("It searched again."))
-    assert loop.train(config, tmp_path)["test"] == summary["test"]
+    with mock.patch.object(graphs, "nearest_neighbours", wraps=graphs.nearest_neighbours) as search:
+        assert loop.train(config, tmp_path) == summary
+    assert search.called == searches
 
 
 def test_methods_share_their_pooling_but_spectral_ones_get_edges_both_ways():
