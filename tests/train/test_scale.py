@@ -82,9 +82,9 @@ def on_one_device(tmp_path_factory):
 
 
 def test_eight_devices_give_the_weights_and_batch_statistics_of_one(on_one_device, tmp_path):
-    output, _ = start(tmp_path, 8).communicate()
+    output, _ = start(tmp_path / "run", 8).communicate()
     assert "8 × cpu" in output, output
-    assert assert_same_run(tmp_path, on_one_device)["devices"] == 8
+    assert assert_same_run(tmp_path / "run", on_one_device)["devices"] == 8
 
 
 @needs_loopback
