@@ -51,7 +51,7 @@ def make_trainer(config: ConfigDict) -> Trainer:
 
 
 def bare_steps(trainer: Trainer, count: int = 1) -> Form:
-    """The compiled step and nothing else, on one batch that is on the device already."""
+    """The compiled step and nothing else, with its arguments on the device already."""
     step, arguments = trainer.step_and_arguments()
     state, *others = jax.device_put(arguments)
     program = step.lower(state, *others).compile()

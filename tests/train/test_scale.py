@@ -28,6 +28,8 @@ SMALL = {
     "model.stages": (1, 1),
     "model.readout": "dense",
     "model.dropout": 0.2,
+    # With biases of zero the first norm's scale has no gradient, and Adam's step follows rounding.
+    "model.init": "paper",
     "train.epochs": 2,
 }
 # Gloo, which joins CPU processes, listens on the address of the machine's own name.
@@ -69,8 +71,7 @@ def assert_same_run(folder, reference):
     ours, theirs = (json.loads((run / "summary.json").read_text()) for run in (folder, reference))
     assert ours["test"] == pytest.approx(theirs["test"], rel=1e-4)
     variables = (sacnn.load(run).variables for run in (folder, reference))
-    # The first norm's scale starts with a gradient of zero, so Adam's first step follows rounding.
-    jax.tree.map(lambda a, b: np.testing.assert_allclose(a, b, rtol=1e-2, atol=1e-4), *variables)
+    jax.tree.map(lambda a, b: np.testing.assert_allclose(a, b, rtol=1e-3, atol=1e-4), *variables)
     return ours["environment"]
 
 
