@@ -10,6 +10,7 @@ from sacnn.graph.tables import PADDING
 from sacnn.layers.layer import Layer, check_count
 from sacnn.layers.on_graph import check_graph, on_each_graph
 from sacnn.ops.aggregation import aggregate_and_mix, to_mean
+from sacnn.ops.softmax import softmax_over_rows
 
 
 class DynamicFilterConv(Layer):
@@ -43,7 +44,7 @@ class DynamicFilterConv(Layer):
             # With the kernels on the major axis, the softmax fills whole vector registers.
             differences = lax.collapse(neighbours - own[:, :, None], 0, 3)
             logits = self._dot(differences, steering).T + bias[:, None]
-            return jax.nn.softmax(logits, axis=0).reshape(-1, *neighbours.shape[:3])
+            return softmax_over_rows(logits).reshape(-1, *neighbours.shape[:3])
 
         def convolve(kernel: jax.Array, weigh: Partial, x: jax.Array, graph: Graph) -> jax.Array:
             incoming = graph.tables.incoming
