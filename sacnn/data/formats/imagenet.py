@@ -4,7 +4,7 @@ import itertools
 import re
 import tarfile
 from collections.abc import Collection, Iterable, Iterator
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from sacnn.data.formats.files import Entry, reading, tar_entries, walk
 from sacnn.data.formats.layout import split_named
@@ -26,18 +26,24 @@ def class_of(name: object) -> str:
     return ["", *re.findall(r"n\d{8}", str(name).lower())][-1]
 
 
+def identity(name: PurePosixPath) -> tuple[str, str]:
+    """The same for two copies of one image."""
+    return class_of(name), name.name
+
+
 def training_files(path: Path, classes: Collection[str]) -> Iterator[Entry]:
     """These classes' files, with their archives opened. No other file is read.
 
-    An archive and its unpacked folder may stand side by side. Each file is then given once.
+    An archive and its unpacked folder may stand side by side. Of two copies the later name counts,
+    so the other is left out unless it comes first.
     """
     entries: Iterable[Entry] = (e for e in walk(path) if _is_wanted(e, classes))
     if path.is_dir():  # In one order on any file system, with an archive before its folder.
         entries = sorted(entries, key=lambda entry: entry.name, reverse=True)
-    seen = set()
+    latest: dict[tuple[str, str], PurePosixPath] = {}
     for entry in itertools.chain.from_iterable(map(_unpacked, entries)):
-        if (key := (class_of(entry.name), entry.name.name)) not in seen:
-            seen.add(key)
+        if entry.name >= latest.get(key := identity(entry.name), entry.name):
+            latest[key] = entry.name
             yield entry
 
 

@@ -133,7 +133,8 @@ def read_imagenet(path: Path, config: ConfigDict) -> Source:
             f"{path} has no training images of {', '.join(missing)}. Give a folder that holds "
             "each of these as a folder or a .tar file."
         )
-    examples = in_order(pictures, np.stack)
+    distinct = {imagenet.identity(name): name for name in sorted(pictures)}
+    examples = in_order({name: pictures[name] for name in distinct.values()}, np.stack)
     labels = objects([*map(imagenet.class_of, examples.names)])
     splits = {"train": examples._replace(targets=labels)}
     return Source(splits, Images.fit, sorted(classes), settings={"data.image_size": side})

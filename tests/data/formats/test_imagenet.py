@@ -41,6 +41,16 @@ def test_archives_for_each_class_alone_beside_their_folders_or_in_one_archive(tm
     assert_reads_the_subset(tmp_path / "ILSVRC2012_img_train.tar")
 
 
+@pytest.mark.parametrize("order", ["ab", "ba"])
+def test_of_two_copies_in_one_archive_the_later_name_counts(order, tmp_path):
+    write_images(tmp_path, [f"{copy}/{c}/1.png" for copy in "ab" for c in CLASSES])
+    with tarfile.open(tmp_path / "both.tar", "w") as archive:
+        for copy in order:
+            archive.add(tmp_path / copy, copy)
+    images = load("image10", tmp_path / "both.tar", image_size=4).test.inputs
+    assert images[:, 0, 0, 0].tolist() == list(range(110, 210, 10))
+
+
 def test_a_missing_class_and_a_damaged_archive_are_named(tmp_path):
     write_images(tmp_path, [f"{c}/1.png" for c in CLASSES[1:]])
     with pytest.raises(InputError, match=f"no training images of {CLASSES[0]}\\."):
