@@ -2,6 +2,7 @@
 
 import os
 import warnings
+from pathlib import Path
 
 import jax
 
@@ -19,11 +20,13 @@ def keep_compiled_programs() -> None:
     which people pass on. Machines may share a home, so each kind of processor has its own folder.
     """
     settings = jax.config.values
-    if settings["jax_compilation_cache_dir"] or not settings["jax_enable_compilation_cache"]:
+    is_chosen = settings["jax_compilation_cache_dir"] is not None
+    if is_chosen or not settings["jax_enable_compilation_cache"]:
         return
     try:
         folder = cache_folder() / "compiled" / digest(processor_features())[:8]
         folder.mkdir(parents=True, exist_ok=True)
+        _remove_unfinished(folder)
     except (OSError, RuntimeError):  # The latter if the user has no home.
         return
     if os.access(folder, os.W_OK):
@@ -32,3 +35,10 @@ def keep_compiled_programs() -> None:
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
         # With a full disk or a damaged entry JAX compiles, as it would have without a cache.
         warnings.filterwarnings("ignore", r"Error \w+ persistent compilation cache entry")
+
+
+def _remove_unfinished(folder: Path) -> None:
+    """JAX writes an entry's time last. One entry without it would stop every later write."""
+    for program in folder.glob("*-cache"):
+        if not program.with_name(program.name.removesuffix("cache") + "atime").exists():
+            program.unlink(missing_ok=True)

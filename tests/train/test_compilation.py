@@ -26,6 +26,8 @@ def test_a_later_launch_loads_a_program_and_silently_compiles_a_damaged_one(tmp_
     (program,) = tmp_path.glob("cache/sacnn/compiled/*/*-cache")
     program.write_bytes(b"damaged")
     assert launch() == (["2"], False)
+    next(program.parent.glob("*-atime")).unlink()  # As if it had been killed while writing.
+    assert [launch(), launch()] == [(["2"], False), (["hit", "2"], False)]
 
 
 @pytest.fixture
@@ -52,6 +54,7 @@ def test_each_kind_of_processor_has_its_own_folder(chosen_folder, monkeypatch):
 
 def test_the_users_own_choice_stands(chosen_folder):
     assert (chosen_folder("mine"), chosen_folder(enabled=False)) == ("mine", None)
+    assert chosen_folder("") == ""
 
 
 def test_a_cache_that_cannot_be_made_is_done_without(chosen_folder, tmp_path):
