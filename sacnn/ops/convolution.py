@@ -59,7 +59,7 @@ def _forward(filter_: Filter, wiring: Wiring, matrices: Matrices, x: jax.Array) 
         gather, rounded = _gatherer(x, wiring), _as(x.dtype, matrices)
 
         def on_rows(rows: tuple) -> tuple:
-            return _by_example(forward(filter_, rounded, gather(*rows)), len(x))
+            return _by_example(forward(filter_, rounded, gather(*rows)), len(x), rows[0].shape[1])
 
         y, scores = map_tiles(on_rows, _rows(wiring), tile_rows, axis=1)
         return to_vertices(y, wiring.tables.incoming), scores
@@ -81,7 +81,7 @@ def _backward(filter_: Filter, saved: tuple, dy: jax.Array) -> tuple:
             (d_matrices, dx), ((senders, centres, anchors), *scores_and_dy) = sums, tile
             gathered = gather(senders, centres, anchors)
             more, d_gathered = backward(filter_, rounded, gathered, *_end_to_end(scores_and_dy))
-            d_neighbours, d_own, d_anchors, _ = _by_example(d_gathered, len(x))
+            d_neighbours, d_own, d_anchors, _ = _by_example(d_gathered, len(x), senders.shape[1])
             if len(incoming.indices) <= tile_rows:
                 dx = sum_cells(lax.collapse(d_neighbours.astype(x.dtype), 1, 3), outgoing)
             else:  # Only some of a sender's edges are in this tile, so they cannot be gathered.
@@ -135,9 +135,9 @@ def _end_to_end(arrays: Any) -> Any:
     return jax.tree.map(lambda a: lax.collapse(a, 0, 2), arrays)
 
 
-def _by_example(arrays: Any, examples: int) -> Any:
+def _by_example(arrays: Any, examples: int, rows: int) -> Any:
     """[b·n, ...] -> [b, n, ...]."""
-    return jax.tree.map(lambda a: a.reshape(examples, -1, *a.shape[1:]), arrays)
+    return jax.tree.map(lambda a: a.reshape(examples, rows, *a.shape[1:]), arrays)
 
 
 def _as(dtype: Any, matrices: Matrices) -> Matrices:

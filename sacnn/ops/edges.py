@@ -1,7 +1,5 @@
 """The products on the rows of a neighbour table, in the forms that XLA runs fastest.
 
-They are for passes written by hand: JAX's own gradients of these forms are slow.
-
 Letters in shapes: t rows, over all the examples in a tile; m cells in a row; k basis functions;
 c channels.
 """
@@ -32,6 +30,7 @@ def on_edges(function: Callable, *values: jax.Array) -> Any:
     return jax.tree.map(lambda a: a.reshape(*a.shape[:-1], *values[0].shape), results)
 
 
+@functools.partial(jax.custom_jvp, nondiff_argnums=(2,))
 def sum_over_cells(weights: jax.Array, values: jax.Array, precision: Any) -> jax.Array:
     """[k, t, m] and [t, m, c] -> [t, k, c]."""
     width = values.shape[1]
@@ -40,6 +39,12 @@ def sum_over_cells(weights: jax.Array, values: jax.Array, precision: Any) -> jax
     return apart(
         lambda: _add_up([weights[..., m].T for m in range(width)], values).astype(values.dtype)
     )
+
+
+@sum_over_cells.defjvp
+def _sum_over_cells_jvp(precision: Any, primals: tuple, tangents: tuple) -> tuple:
+    """As a matrix product, since JAX's own gradient of an unrolled sum is slow."""
+    return jax.jvp(lambda w, v: matmul(w.swapaxes(0, 1), v, precision), primals, tangents)
 
 
 def sum_over_basis(weights: jax.Array, values: jax.Array, precision: Any) -> jax.Array:

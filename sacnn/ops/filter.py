@@ -44,7 +44,7 @@ class Filter:
             return anchors
         relations = self.rule(scores, anchors, slots, self.channels)
         _check_shape("structure rule", relations, jnp.broadcast_shapes(scores.shape, anchors.shape))
-        return relations
+        return relations.astype(anchors.dtype)
 
     def expand(self, relations: jax.Array) -> jax.Array:
         """[...] -> [k, ...]."""

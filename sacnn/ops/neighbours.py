@@ -96,7 +96,8 @@ def sum_cells(values: jax.Array, table: Table, weights: ArrayLike = 1) -> jax.Ar
         shape = examples, len(used[rows]), channels
 
         def total() -> jax.Array:
-            zeros, columns = jnp.zeros(shape, weights.dtype), (indices[rows].T, weights[rows].T)
+            zeros = jnp.zeros_like(flat, weights.dtype, shape=shape)  # Typed for `shard_map`.
+            columns = indices[rows].T, weights[rows].T
             return lax.scan(add_column, zeros, columns, unroll=_UNROLLED_CELLS)[0]
 
         return apart(total)

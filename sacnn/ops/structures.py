@@ -36,7 +36,8 @@ def anchored(scores: jax.Array, anchors: jax.Array, slots: jax.Array, channels: 
     """The anchor, turned by at most half the angle between two Chebyshev slots."""
     turn = jnp.pi / (2 * slots) * jnp.tanh(scores / channels**0.5)
     cosine, sine = _cosine_and_sine(turn)
-    return anchors * cosine - jnp.sqrt((1 - anchors) * (1 + anchors)) * sine
+    turned = anchors * cosine - jnp.sqrt((1 - anchors) * (1 + anchors)) * sine
+    return jnp.clip(turned, -1, 1)  # Rounding could pass the ends.
 
 
 def _cosine_and_sine(angle: jax.Array) -> tuple[jax.Array, jax.Array]:

@@ -237,11 +237,18 @@ def initialise(mesh_name):
 
 
 def inside_shard_map():
-    case, ((_, expected), _) = on_one_device("sa_conv_fixed")
-    mesh, _, divided = make_mesh("auto")
-    apply = functools.partial(case.apply, case.params)
-    mapped = jax.shard_map(apply, mesh=mesh, in_specs=divided.spec, out_specs=divided.spec)
-    return {"error": difference(jax.jit(mapped)(jax.device_put(case.x, divided)), expected)}
+    """A user's own, whose types say what varies from device to device."""
+    case, _ = on_one_device("sa_conv")
+    mesh, whole, divided = make_mesh("auto")
+    gradient = jax.grad(lambda params, x: (case.apply(params, x) ** 2).sum())
+
+    @jax.shard_map(mesh=mesh, in_specs=(whole.spec, divided.spec), out_specs=whole.spec)
+    def mapped(params, x):
+        own = jax.lax.pcast(params, mesh.axis_names, to="varying")
+        return jax.lax.psum(gradient(own, x), mesh.axis_names)
+
+    ours = jax.jit(mapped)(case.params, jax.device_put(case.x, divided))
+    return {"error": difference(ours, jax.jit(gradient)(case.params, case.x))}
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ from numpy.polynomial.chebyshev import chebvander
 
 from sacnn import Graph, SAConv, SAGraphConv
 from sacnn.errors import InputError
-from sacnn.ops import edges, tiling
+from sacnn.ops import edges, structures, tiling
 from tests import reference
 from tests.layers.helpers import (
     STRUCTURES,
@@ -196,3 +196,18 @@ def test_options_that_it_lacks_are_refused_by_name(option):
 def test_mistakes_are_named(options, message):
     with pytest.raises(InputError, match=message):
         SAConv(2, **options).init(jax.random.key(0), np.ones((4, 4, 1)))
+
+
+def test_an_empty_batch_gives_an_empty_output_and_no_gradient():
+    layer, x = SAConv(2, (2, 2), structure="anchored"), np.ones((0, 4, 4, 3), np.float32)
+    params = {"coefficients": np.ones((4, 3, 2)), "metric": np.eye(3), "bias": np.ones(2)}
+    y, d_params, dx = forward_and_backward(layer, params, x, np.ones((0, 4, 4, 2)))
+    assert (y.shape, dx.shape) == ((0, 4, 4, 2), x.shape)
+    assert not any(map(np.any, d_params.values()))
+
+
+@pytest.mark.parametrize("slots", [1, 2, 3, 9])
+def test_an_anchored_relation_never_passes_the_ends(slots):
+    anchors = structures.chebyshev_spacing(jnp.arange(slots)[:, None], slots)
+    relations = jax.jit(structures.anchored)(jnp.linspace(-30, 30, 2001)[None], anchors, slots, 1)
+    assert np.abs(relations).max() <= 1
