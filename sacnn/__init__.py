@@ -35,6 +35,7 @@ _EXPORTS = {
         "SAGraphConv",
         "SeparableConv",
         "SpectralConv",
+        "from_conv",
         "graph_max_pool",
         "masked_mean",
     ],

@@ -17,3 +17,4 @@ from sacnn.layers.sa_conv import SAConv as SAConv
 from sacnn.layers.sa_graph_conv import SAGraphConv as SAGraphConv
 from sacnn.layers.separable_conv import SeparableConv as SeparableConv
 from sacnn.layers.spectral_conv import SpectralConv as SpectralConv
+from sacnn.layers.upgrade import from_conv as from_conv

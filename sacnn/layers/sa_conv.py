@@ -1,18 +1,23 @@
 """The structure-aware convolution on a regular grid."""
 
 import dataclasses
+from typing import Any
 
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import lax
 from jax.tree_util import Partial
 
+from sacnn.errors import InputError
 from sacnn.graph import Window
 from sacnn.layers.on_grid import GridLayer
-from sacnn.layers.structure_aware import StructureAware
+from sacnn.layers.structure_aware import Relations, StructureAware
 from sacnn.ops.convolution import Wiring, convolve
-from sacnn.ops.filter import Filter, Matrices
+from sacnn.ops.devices import whole
+from sacnn.ops.filter import Filter, Matrices, relations_of_edges
+from sacnn.ops.folding import fold, unfold
 from sacnn.ops.sliding import slide
 from sacnn.ops.structures import wide
 
@@ -37,12 +42,15 @@ class SAConv(StructureAware, GridLayer):
         slots = jnp.asarray(window.taps, wide(x.dtype))
         anchors = self._anchors(jnp.arange(window.taps), slots)
         matrices = self._parameters(filter_, anchors, slots, degree=slots)
+        if self._is_watched():
+            self._sow_relations(filter_, matrices.metric, x, window, anchors)
 
         def on_grid(
             matrices: Matrices, anchors: jax.Array, slots: jax.Array, x: jax.Array
         ) -> jax.Array:
             if matrices.metric is None:
-                return _convolve_folded(filter_, window, x, matrices.coefficients, anchors)
+                kernel = fold(filter_.expand(anchors), matrices.coefficients)
+                return slide(window, x, kernel, filter_.precision)
             tables = window.neighbourhoods()
             senders = tables.incoming.indices
             cells = jnp.broadcast_to(anchors, senders.shape)
@@ -51,10 +59,42 @@ class SAConv(StructureAware, GridLayer):
 
         return Partial(on_grid, matrices, anchors, slots)
 
+    @nn.nowrap
+    def _sow_relations(
+        self, filter_: Filter, metric: Any, x: jax.Array, window: Window, anchors: jax.Array
+    ) -> None:
+        sources = window.sources(jnp)
+        fields = sources, sources[:, window.centre_tap, None], anchors[None]
+        edges = [field.ravel() for field in jnp.broadcast_arrays(*fields)]
+        slots = jnp.asarray(window.taps, anchors.dtype)
+        values = relations_of_edges(filter_, metric, lax.collapse(whole(x), 1, -1), *edges, slots)
+        self.sow("intermediates", "relations", Relations(*edges, values))
 
-def _convolve_folded(
-    filter_: Filter, window: Window, x: jax.Array, coefficients: jax.Array, anchors: jax.Array
-) -> jax.Array:
-    """With constant relations, tap p is just the matrix Σ_k h_k(a_p) V_k."""
-    kernel = jnp.einsum("kp,kco->pco", filter_.expand(anchors), coefficients, precision="highest")
-    return slide(window, x, kernel, filter_.precision)
+    @nn.nowrap
+    def kernel_of(self, params: Any) -> jax.Array:
+        """The ordinary kernel [*kernel_size, in, out] that it is with each edge at its anchor."""
+        coefficients = params["coefficients"]
+        kernel = fold(self._basis_at_anchors(coefficients.dtype), coefficients)
+        return kernel.reshape(*np.atleast_1d(self.kernel_size), *kernel.shape[1:])
+
+    @nn.nowrap
+    def parameters_for(self, kernel: jax.Array) -> dict[str, jax.Array]:
+        """The inverse of `kernel_of`: coefficients, and the metric that leaves the anchors be."""
+        if self.structure not in ("fixed", "anchored"):
+            raise InputError(
+                f"To equal an ordinary layer it must be fixed or anchored, not {self.structure}."
+            )
+        dtype, channels = wide(kernel.dtype), kernel.shape[-2]
+        with jax.ensure_compile_time_eval():
+            basis = self._basis_at_anchors(dtype)
+        params = {"coefficients": unfold(basis, lax.collapse(kernel, 0, -2))}
+        if self.structure == "anchored":
+            params["metric"] = jnp.zeros((channels, channels))
+        return jax.tree.map(lambda values: values.astype(self.param_dtype), params)
+
+    @nn.nowrap
+    def _basis_at_anchors(self, dtype: Any) -> jax.Array:
+        """[order, taps]."""
+        taps = int(np.prod(self.kernel_size))
+        anchors = self._anchors(jnp.arange(taps), jnp.asarray(taps, wide(dtype)))
+        return self._filter(self.order or taps, channels=1).expand(anchors)

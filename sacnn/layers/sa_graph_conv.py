@@ -1,16 +1,18 @@
 """The structure-aware convolution on a graph."""
 
+import functools
+
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
 from jax.tree_util import Partial
 
 from sacnn.graph import Graph
-from sacnn.layers.on_graph import check_graph, on_each_graph
-from sacnn.layers.structure_aware import StructureAware
+from sacnn.layers.on_graph import check_graph, on_each_graph, over_examples
+from sacnn.layers.structure_aware import Relations, StructureAware
 from sacnn.ops.convolution import Wiring, convolve
 from sacnn.ops.devices import whole
-from sacnn.ops.filter import Matrices
+from sacnn.ops.filter import Matrices, relations_of_edges
 from sacnn.ops.narrow import convolve_narrow, is_narrow
 from sacnn.ops.neighbours import to_cells
 from sacnn.ops.structures import wide
@@ -47,6 +49,11 @@ class SAGraphConv(StructureAware):
 
         degree = graph.num_edges.sum() / graph.num_vertices.sum()
         matrices = self._parameters(filter_, _typical(anchors, graph), slots.max(), degree)
+        if self._is_watched():
+            edges = graph.edges.senders, graph.edges.receivers, anchors
+            relate = Partial(functools.partial(relations_of_edges, filter_), matrices.metric)
+            values = over_examples(relate, graph.vertex_mask.ndim - 1, x, *edges, slots)
+            self.sow("intermediates", "relations", Relations(*edges, values))
 
         def on_graph(
             matrices: Matrices, x: jax.Array, graph: Graph, anchors: jax.Array, slots: jax.Array

@@ -2,6 +2,7 @@
 
 import dataclasses
 import statistics
+from typing import Any, NamedTuple
 
 import flax.linen as nn
 import jax
@@ -17,11 +18,23 @@ from sacnn.ops.structures import SPACINGS, STRUCTURES
 _NORMAL_QUANTILES = [statistics.NormalDist().inv_cdf((i + 0.5) / 32) for i in range(32)]
 
 
+class Relations(NamedTuple):
+    """Each edge's ends and anchor [edges], and its relation r_ji in each example [..., edges].
+
+    A sender of -1 is padding. In a stack of graphs, every field starts with the stack's axis.
+    """
+
+    senders: Any
+    receivers: Any
+    anchors: Any
+    values: Any
+
+
 class StructureAware(Layer):
     """y_i = Σ_j Σ_k h_k(r_ji) x_j V_k + b over the edges j -> i (Chang et al. 2018, Eq. 5).
 
     The parameters are `coefficients` V [order, in, out], `metric` M [in, in], which `fixed`
-    lacks, and `bias` b [out].
+    lacks, and `bias` b [out]. If `intermediates` is mutable, it sows its `Relations` there.
 
     Attributes:
       basis: the polynomials h_k: `chebyshev` or `legendre`.
@@ -52,6 +65,10 @@ class StructureAware(Layer):
     def _anchors(self, slot: jax.Array, slots: jax.Array) -> jax.Array:
         """Each slot's anchor, in the type of `slots`. Slots past the last share its anchor."""
         return choose("spacing", self.spacing, SPACINGS)(jnp.minimum(slot, slots - 1), slots)
+
+    @nn.nowrap
+    def _is_watched(self) -> bool:
+        return self.is_mutable_collection("intermediates")
 
     @nn.nowrap
     def _parameters(

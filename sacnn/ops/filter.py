@@ -89,6 +89,25 @@ def forward(filter_: Filter, matrices: Matrices, gathered: Gathered) -> tuple[ja
     return mix(moments, coefficients, precision), scores
 
 
+def relations_of_edges(
+    filter_: Filter,
+    metric: Any,
+    x: jax.Array,
+    senders: Any,
+    receivers: Any,
+    anchors: Any,
+    slots: Any,
+) -> jax.Array:
+    """x [..., vertices, c], and a list of edges [edges] -> r [..., edges], to be looked at."""
+    anchors = jnp.broadcast_to(anchors, (*x.shape[:-2], len(senders)))
+    if metric is None:
+        return anchors
+    x = jnp.pad(x.astype(anchors.dtype), [(0, 0)] * (x.ndim - 2) + [(0, 1), (0, 0)])  # For -1.
+    queries = jnp.matmul(x, metric.T, precision=filter_.precision)
+    scores = jnp.sum(x[..., senders, :] * queries[..., receivers, :], axis=-1)
+    return filter_.relate(scores.ravel(), anchors.ravel(), slots).reshape(scores.shape)
+
+
 def backward(
     filter_: Filter, matrices: Matrices, gathered: Gathered, scores: Any, dy: jax.Array
 ) -> tuple[Matrices, Gathered]:

@@ -5,14 +5,11 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import jax.numpy as jnp
 import numpy as np
 import scipy.ndimage
 
 from sacnn.data import Dataset, load_dataset
 from sacnn.errors import InputError
-from sacnn.ops.bases import BASES
-from sacnn.ops.structures import SPACINGS
 from sacnn.train.run import Run
 from sacnn.train.trainer import Trainer
 
@@ -96,17 +93,14 @@ def _variation_by_layer(run: Run, dataset: Dataset, _: Sequence[float], initial:
 
 def _filters(run: Run, layer: dict[str, Any]) -> np.ndarray:
     """[height, width, in, out]. For `anchored`, the filter when every edge is at its anchor."""
-    model, side = run.config.model, run.config.model.kernel_size
-    is_learned = "coefficients" in layer and model.structure not in ("fixed", "anchored")
+    is_learned = "coefficients" in layer and run.config.model.structure not in ("fixed", "anchored")
     if is_learned or run.pyramid or run.info.encoder.own_graphs:
         raise InputError("Only a grid's layers have filters, and not with a learned structure.")
     if "depthwise" in layer:
         return np.asarray(layer["depthwise"])[..., None] * np.asarray(layer["pointwise"])
     if "coefficients" not in layer:
         return np.asarray(layer["kernel"])
-    anchors = SPACINGS[model.spacing](jnp.arange(side**2), jnp.float32(side**2))
-    basis = np.reshape(BASES[model.basis](anchors, model.order), (-1, side, side))
-    return np.einsum("khw,kco->hwco", basis, layer["coefficients"])
+    return np.asarray(run.model.convolution.make(1).kernel_of(layer))
 
 
 def _weights_by_layer(run: Run, dataset: Dataset, _: Sequence[float], statistic: Any) -> Points:

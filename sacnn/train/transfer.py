@@ -11,6 +11,7 @@ from sacnn.data.catalogue import existing
 from sacnn.data.examples import digest
 from sacnn.errors import InputError
 from sacnn.graph.graclus import Pyramid
+from sacnn.layers import SAConv
 from sacnn.models import Network
 from sacnn.train.checkpoints import chosen_variables
 from sacnn.train.folder import RunFolder
@@ -48,8 +49,10 @@ class Donor:
         self._path, self._info = folder.path, folder.dataset_info()
         self._pyramid, self._params = folder.pyramid(), chosen_variables(folder)["params"]
         theirs = folder.config().model
+        self._is_upgrade = (theirs.conv, config.model.conv) == ("classic", "sac")
         # Arrays of one name and shape would mean something else.
-        for key in ("network", "conv", *["basis"] * (theirs.conv == "sac")):
+        layer_keys = ["conv", *["basis"] * (theirs.conv == "sac")]
+        for key in ("network", *(["kernel_size"] if self._is_upgrade else layer_keys)):
             if theirs[key] != config.model[key]:
                 raise InputError(
                     f"train.start_from: {self._path} has model.{key}={theirs[key]}, and this run "
@@ -62,10 +65,11 @@ class Donor:
         """The layers that have the same name, shape and meaning in both runs."""
         same_vertices = _vertices(info, pyramid) == _vertices(self._info, self._pyramid)
         same_targets = _targets(info) == _targets(self._info)
+        theirs = _upgraded(self._params, model) if self._is_upgrade else self._params
         params: dict[str, Any] = {}
         fresh = {}
         for layer, wanted in shapes.items():
-            offered = _by_name({layer: self._params.get(layer, {})})
+            offered = _by_name({layer: theirs.get(layer, {})})
             wanted = _by_name({layer: wanted})
             if not (common := [name for name in wanted if name in offered]):
                 fresh[layer] = "not in that run"
@@ -82,6 +86,21 @@ class Donor:
             reasons = " or ".join(dict.fromkeys(fresh.values()))
             raise InputError(f"train.start_from: every layer of {self._path} is {reasons}.")
         return Transfer(params, fresh, digest(self._params))
+
+
+def _upgraded(params: dict[str, Any], model: Network) -> dict[str, Any]:
+    """A `classic` network's parameters, for the same network with `model`'s convolutions."""
+    conv: Any = model.convolution.make(1)
+    if not isinstance(conv, SAConv):
+        raise InputError("train.start_from: a classic run can be upgraded only on a grid.")
+
+    def upgrade(kernel: Any, **others: Any) -> dict[str, Any]:
+        return others | jax.device_get(conv.parameters_for(kernel))
+
+    return {
+        name: upgrade(**layer) if name.startswith("conv_") else layer
+        for name, layer in params.items()
+    }
 
 
 def _vertices(info: DatasetInfo, pyramid: Pyramid | None) -> tuple:

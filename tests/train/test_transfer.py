@@ -88,6 +88,24 @@ def test_a_run_says_what_it_took_and_keeps_to_those_weights(donor, tmp_path, cap
         loop.train(small(train__start_from=donor), donor)
 
 
+def test_a_classic_run_is_upgraded_whole_and_gives_the_same_outputs(tmp_path):
+    resnet = {"model.network": "resnet", "model.channels": 4, "model.stages": (1, 1)}
+    resnet |= {"data.train_examples": 64, "train.epochs": 1}
+    loop.train(load_config("digits", resnet | {"model.conv": "classic"}), tmp_path)
+    classic, config = sacnn.load(tmp_path), load_config("digits", resnet)
+    config.train.start_from = str(tmp_path)
+    dataset = load_dataset(config.data, 0)
+    trainer = Trainer(config, dataset, donor=Donor(config))
+    params = trainer.transfer.into(trainer.shapes.variables["params"])
+    assert not trainer.transfer.fresh and "metric" in params["conv_1_0"]
+    outputs = trainer.predict({**classic.variables, "params": params}, dataset.validation)
+    np.testing.assert_allclose(outputs, classic.outputs(dataset.validation), atol=1e-4)
+
+    config.model.structure = "learned"
+    with pytest.raises(InputError, match="must be fixed or anchored"):
+        Trainer(config, dataset, donor=Donor(config))
+
+
 def test_weights_that_would_mean_something_else_are_refused(donor, tmp_path):
     with pytest.raises(InputError, match=r"has model\.basis=chebyshev, and this run legendre"):
         started(donor, model__basis="legendre")
