@@ -13,6 +13,7 @@ from absl import flags
 
 from sacnn.config import DEFAULTS, Settings, bundled, fingerprint, flatten, load_config
 from sacnn.errors import DivergenceError, IncompleteError, InputError, choose, local_path
+from sacnn.output import check_output, write_output
 from sacnn.train import allocator
 
 _USAGE = """\
@@ -21,6 +22,8 @@ Trains and tests a structure-aware convolutional network, uses a trained one, or
 usage: {program} --config=CONFIG[:PRESETS] [--workdir=DIR] [--config.KEY=VALUE ...]
        {program} --mode=eval --workdir=DIR [--input=PATH] [--config=CONFIG]
        {program} --mode=predict --workdir=DIR --input=PATH [--output=FILE.csv] [--config=CONFIG]
+       {program} --mode=inspect --workdir=DIR [--input=PATH] [--output=FILE.html] [--config=CONFIG]
+       {program} --mode=export --workdir=DIR [--output=FILE] [--config=CONFIG]
        {program} --experiment=EXPERIMENT[:PRESETS] [--workdir=DIR] [--data_root=DIR]
                  [--set=KEY=VALUE ...] [--dry_run | --mode=report]
 
@@ -32,7 +35,8 @@ usage: {program} --config=CONFIG[:PRESETS] [--workdir=DIR] [--config.KEY=VALUE .
                 The same command on the same folder resumes.
   --config.KEY  overrides one key of the config.
   --input       raw data to predict for, or labelled data to score in place of the test split.
-  --output      where to write the predictions; by default they are printed.
+  --output      where to write the predictions, which by default are printed; or the page of what
+                was learned, or the jax.export artifact, which by default go in the run folder.
   --flagfile    reads more flags from a file, one a line.
 
   --experiment  an experiment file, or one of {experiments}.
@@ -149,16 +153,37 @@ def _predict(options: flags.FlagValues, overrides: Settings) -> None:
     if not options.input:
         raise InputError("--mode=predict needs --input=PATH.")
 
-    from sacnn.tasks.predictions import check_output, to_csv, write_csv
+    from sacnn.tasks.predictions import CSV_SIGNATURE, to_csv
 
     if output := options.output and local_path("--output", options.output):
-        check_output(output, local_path("--input", options.input))
+        source = local_path("--input", options.input)
+        check_output(output, CSV_SIGNATURE, "earlier predictions", source)
     columns = _load(options, overrides).predictions(options.input)
     if output:
-        write_csv(to_csv(columns), output)
+        # A file name need not be valid text.
+        write_output(output, to_csv(columns).encode(errors="surrogateescape"))
         print(f"Wrote {len(columns['id']):,} predictions to {output}")
     else:
         sys.stdout.write(to_csv(columns))
+
+
+def _inspect(options: flags.FlagValues, overrides: Settings) -> None:
+    run = _load(options, overrides)
+
+    from sacnn.inspection import write_inspection
+
+    output = local_path("--output", options.output or run.folder.path / "inspect.html")
+    print(write_inspection(run, output, options.input))
+
+
+def _export(options: flags.FlagValues, overrides: Settings) -> None:
+    run = _load(options, overrides)
+
+    from sacnn.train.export import write_export
+
+    print(
+        write_export(run, local_path("--output", options.output or run.folder.path / "model.jax"))
+    )
 
 
 def _load(options: flags.FlagValues, overrides: Settings) -> Any:
@@ -176,6 +201,8 @@ _MODES = {
     "train": (_train, ["config", "coordinator", "processes", "process"]),
     "eval": (_evaluate, ["config", "input"]),
     "predict": (_predict, ["config", "input", "output"]),
+    "inspect": (_inspect, ["config", "input", "output"]),
+    "export": (_export, ["config", "output"]),
 }
 _EXPERIMENT_MODES = {
     "train": (_sweep, ["experiment", "data_root", "set", "dry_run", "workers", "scheduler"]),

@@ -42,6 +42,7 @@ class Run:
     """
 
     def __init__(self, folder: RunFolder, overrides: Settings) -> None:
+        self.folder = folder
         self.config, self.info, self.pyramid = (
             folder.config(),
             folder.dataset_info(),
@@ -57,7 +58,7 @@ class Run:
             raise InputError(f"{folder.path} has lost its graph.npz.")
         with _own_parts():
             self.model = make_model(self.config.model, problem)
-        self._task = make_task(self.info, self.config.train)
+        self.task = make_task(self.info, self.config.train)
         self.variables: Any = jax.device_put(chosen_variables(folder))
         placement = Placement.single()
         givens = placement.copy(Givens.of(self.info, self.pyramid))
@@ -74,16 +75,25 @@ class Run:
     def predictions(self, inputs: Any) -> dict[str, np.ndarray]:
         """The columns of the table that `--mode=predict` writes, which has a row an input."""
         raw = self._raw(inputs)
-        return self._task.columns(raw.ids, self._outputs(self._encoded(raw)))
+        return self.task.columns(raw.ids, self.outputs(self.encoded(raw)))
 
     def prepare(self, inputs: Any) -> tuple[jax.Array, Any]:
         """The arguments of `model.apply`, which gives logits or standardised numbers."""
-        batch = self._encoded(self._raw(inputs)).batch(slice(None))
+        batch = self.encoded(self._raw(inputs)).batch(slice(None))
         return self.info.standardise(batch.inputs), batch.graphs or self.pyramid
+
+    def encode(self, inputs: Any) -> np.ndarray:
+        """Float32 [inputs, *info.shape], as an exported network takes them."""
+        return np.asarray(self.encoded(self._raw(inputs)).batch(slice(None)).inputs, np.float32)
 
     def evaluate(self, path: str | os.PathLike[str] | None = None) -> dict[str, float]:
         """Scores the run's own test split; or the labelled examples at `path`, which are laid out
         as the training data was. If they include a test split, only that is scored."""
+        split = self.encoded(self.labelled(path))
+        return {**self.score(split), "examples": split.size}
+
+    def labelled(self, path: str | os.PathLike[str] | None = None) -> Split:
+        """The raw examples that `evaluate` scores, with their targets as numbers."""
         config, info = self.config.data, self.info
         given = None if path is None else existing("--input", os.fspath(path))
         with _own_parts():
@@ -102,19 +112,19 @@ class Run:
             name = next(name for name in ("test", "validation", "train") if name in source.splits)
             raw = info.encoder.conform(source.splits[name], source)
             raw = raw._replace(targets=to_numbers(raw.targets, info.class_names, "given"))
-        split = self._encoded(raw)
-        return {**self.score(split), "examples": split.size}
+        return raw
 
     def score(self, split: Split) -> dict[str, float]:
         """The metrics of encoded examples, whose own graphs, if any, have been stacked."""
-        return self._task.metrics(self._outputs(split), split.targets)
+        return self.task.metrics(self.outputs(split), split.targets)
 
     def _raw(self, inputs: Any) -> Split:
         if isinstance(inputs, str | os.PathLike):
             return self.info.encoder.read(existing("--input", os.fspath(inputs)), self.config.data)
         return self.info.encoder.accept(inputs, self.config.data)
 
-    def _encoded(self, raw: Split) -> Split:
+    def encoded(self, raw: Split) -> Split:
+        """Raw examples as `score` and `outputs` take them."""
         if not raw.size:
             raise InputError(
                 f"The input holds no examples that a run on {self.info.name} can read."
@@ -124,7 +134,8 @@ class Run:
             check_scale(split.inputs, self.info.mean, self.info.deviation, "These images")
         return stack_graphs(split, self.model)
 
-    def _outputs(self, split: Split) -> np.ndarray:
+    def outputs(self, split: Split) -> np.ndarray:
+        """Logits or standardised numbers."""
         outputs = self._predict(self.variables, split)
         if not (finite := np.isfinite(outputs).reshape(split.size, -1).all(1)).all():
             raise InputError(f"Input {finite.argmin() + 1} is too large: the network overflows.")

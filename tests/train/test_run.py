@@ -2,8 +2,10 @@
 
 import csv
 import json
+import re
 import shutil
 
+import jax
 import numpy as np
 import pandas as pd
 import pytest
@@ -88,14 +90,23 @@ def config_for(kind, path, **changes):
     return load_config(f"custom:{kind}", {"data.path": path, **small, **changes})
 
 
-@pytest.mark.parametrize("write", [table, text, images, skeletons, series, arrays])
-def test_from_raw_files_to_predictions(write, tmp_path, capsys, monkeypatch):
+@pytest.fixture(autouse=True)
+def usual_allocator(monkeypatch):
     monkeypatch.setattr(allocator, "keep_freed_memory", lambda: None)
-    values, ids, expected = write(tmp_path, np.random.default_rng(0))
+
+
+@pytest.fixture(scope="module", params=[table, text, images, skeletons, series, arrays])
+def of_each_kind(request, tmp_path_factory):
+    write, folder = request.param, tmp_path_factory.mktemp("kind")
+    new = write(folder, np.random.default_rng(0))
     changes = {table: {"data.target": "Price"}, skeletons: {"model.stages": (1, 1)}}.get(write, {})
-    config = config_for(write.__name__, tmp_path / "data", **changes)
-    summary = loop.train(config, tmp_path / "run")
-    moved = shutil.move(tmp_path / "run", tmp_path / "moved")
+    config = config_for(write.__name__, folder / "data", **changes)
+    summary = loop.train(config, folder / "run")
+    return write, shutil.move(folder / "run", folder / "moved"), config, summary, new
+
+
+def test_from_raw_files_to_predictions(of_each_kind, tmp_path, capsys, request):
+    write, moved, config, summary, (values, ids, expected) = of_each_kind
     assert loop.train(config, moved) == summary
 
     capsys.readouterr()
@@ -103,8 +114,9 @@ def test_from_raw_files_to_predictions(write, tmp_path, capsys, monkeypatch):
     scores = {**summary["test"], "examples": summary["examples"]["test"]}
     assert json.loads(capsys.readouterr().out) == pytest.approx(scores, rel=1e-4)
 
-    shutil.move(tmp_path / "data", tmp_path / "gone")
-    flags = [f"--workdir={moved}", f"--input={tmp_path}/new", f"--output={tmp_path}/out.csv"]
+    gone = shutil.move(config.data.path, tmp_path / "gone")
+    request.addfinalizer(lambda: shutil.move(gone, config.data.path))
+    flags = [f"--workdir={moved}", f"--input={moved.parent}/new", f"--output={tmp_path}/out.csv"]
     cli.main(["sacnn", "--mode=predict", *flags])
     with (tmp_path / "out.csv").open(encoding="utf-8") as file:
         rows = list(csv.DictReader(file))
@@ -116,6 +128,36 @@ def test_from_raw_files_to_predictions(write, tmp_path, capsys, monkeypatch):
     else:
         assert predicted.tolist() == list(expected) == [label.lstrip("'") for label in written]
         assert float(rows[1]["probability_warm, é"]) > 0.5 > float(rows[1]["probability_=cold"])
+
+
+def test_each_kind_can_be_inspected(of_each_kind):
+    write, folder, *_ = of_each_kind
+    cli.main(["sacnn", "--mode=inspect", f"--workdir={folder}"])
+    assert re.findall("<h2>(.*)</h2>", (folder / "inspect.html").read_text()) == [
+        "Training",
+        "Residuals" if write in (table, series) else "Confusion matrix",
+        "The worst examples",
+        "Filter functions",
+        "The spread of r",
+        "Relations on one example",
+    ]
+
+
+def test_each_kind_is_exported_with_its_predictions(of_each_kind):
+    write, folder, _, _, (values, *_) = of_each_kind
+    command = ["sacnn", "--mode=export", f"--workdir={folder}"]
+    if write is arrays:
+        with pytest.raises(SystemExit, match="a graph for each example cannot be exported"):
+            cli.main(command)
+        return
+    cli.main(command)
+    run, exported = sacnn.load(folder), jax.export.deserialize((folder / "model.jax").read_bytes())
+    outputs = exported.call(run.encode(values))
+    if write in (table, series):
+        np.testing.assert_allclose(outputs.ravel(), run.predict(values), rtol=1e-5)
+    else:
+        expected = run.predictions(values)["probability_warm, é"]
+        np.testing.assert_allclose(outputs[:, 1], expected, atol=1e-5)
 
 
 @pytest.fixture(scope="module")
@@ -151,12 +193,14 @@ def test_a_run_does_not_resume_on_a_changed_graph(trained):
     write_text(folder / "edges.csv", "source,target\nx,c\n")
 
 
+@pytest.mark.parametrize("mode", ["predict", "inspect", "export"])
 @pytest.mark.parametrize("output", ["new", "data", "run/config.json", "run", "nowhere/out.csv"])
-def test_predictions_overwrite_nothing_else(output, trained):
+def test_an_output_overwrites_nothing_else(output, mode, trained):
     folder, _ = trained
-    flags = [f"--workdir={folder}/run", f"--input={folder}/new", f"--output={folder / output}"]
+    flags = [f"--workdir={folder}/run", f"--output={folder / output}"]
+    flags += [f"--input={folder}/new"] * (mode == "predict")
     with pytest.raises(SystemExit, match="--output"):
-        cli.main(["sacnn", "--mode=predict", *flags])
+        cli.main(["sacnn", f"--mode={mode}", *flags])
 
 
 def test_text_that_a_spreadsheet_would_run_stays_text():

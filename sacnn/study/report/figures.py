@@ -1,40 +1,26 @@
 """Draws a table: as lines if its columns are numbers, and otherwise as dots for each column."""
 
-import io
 import math
 import textwrap
-import warnings
 from typing import Any
 
-import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullLocator
 
+from sacnn.pages import figure_style, render
 from sacnn.study.methods import STRUCTURE_AWARE
 from sacnn.study.report.results import Entry, Results, Table, span
 from sacnn.study.report.wording import MAX_POINTS, label
 
-_STYLE: Any = {
-    "text.parse_math": False,  # A label is the user's text.
-    "font.size": 9,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.grid": True,
-    "axes.axisbelow": True,
-    "grid.color": "0.92",
-    "legend.frameon": False,
-    "pdf.fonttype": 42,
-}
 _MARKERS = "osD^vPX<>*"
 _MAX_ACROSS = 5
 
 
 def draw(table: Table, results: Results) -> dict[str, bytes]:
     """The figure as `png` and as `pdf`."""
-    with mpl.rc_context(_STYLE), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")
+    with figure_style():
         figure = _lines(table, _styled_rows(results)) if table.is_numeric else _dots(table)
         width = int(13 * figure.get_figwidth())
         figure.suptitle(textwrap.fill(table.panel.title, width), fontweight="bold")
@@ -44,7 +30,7 @@ def draw(table: Table, results: Results) -> dict[str, bytes]:
         if (overrides := results.provenance["Overrides"]) != "none":
             caption += f" Overrides: {overrides}."
         figure.supxlabel(textwrap.fill(caption, width + 10), fontsize=7.5, color="0.35")
-        return {kind: _save(figure, kind) for kind in ("png", "pdf")}
+        return {kind: render(figure, kind) for kind in ("png", "pdf")}
 
 
 def _styled_rows(results: Results) -> list[Any]:
@@ -52,12 +38,6 @@ def _styled_rows(results: Results) -> list[Any]:
     rows = [row for table in results.tables if table.is_numeric for row in table.panel.rows]
     main = ["ClaCNN", *STRUCTURE_AWARE] if "SACNN" in rows else []
     return [*dict.fromkeys(main + rows)]
-
-
-def _save(figure: Figure, kind: str) -> bytes:
-    content = io.BytesIO()
-    figure.savefig(content, format=kind, dpi=120)
-    return content.getvalue()
 
 
 def _numbers(entries: list[Entry]) -> np.ndarray:

@@ -1,0 +1,43 @@
+"""One page that shows how a run trained, where it errs, and what its layers learned."""
+
+import json
+from pathlib import Path
+
+from sacnn import pages
+from sacnn.data.formats.files import reading
+from sacnn.inspection import curves, mistakes, structure
+from sacnn.output import check_output, write_output
+from sacnn.train.console import scores
+from sacnn.train.run import Run
+
+
+def write_inspection(run: Run, path: Path, labelled: str | None = None) -> str:
+    """Inspects the run on its test split, or on the `labelled` examples. Returns a summary."""
+    check_output(path, pages.SIGNATURE.encode(), "an earlier page")
+    raw = run.labelled(labelled)
+    examples = run.encoded(raw)
+    outputs = run.outputs(examples)
+    facts = {
+        "Task": run.info.targets.describe(),
+        "Network": run.model.describe(),
+        "Layer": run.model.describe_layer(),
+        "Examples": f"{examples.size:,}, from {labelled or 'the test split'}",
+        "Scores": scores(run.task.metrics(outputs, examples.targets)),
+    }
+    with pages.figure_style():
+        parts = [
+            *curves.section(_history(run.folder.path / "metrics.jsonl")),
+            *mistakes.section(run.info, raw, examples, outputs),
+            *structure.section(run, raw, examples),
+        ]
+    note = "What the network learned, with the weights that were chosen on validation data."
+    text = pages.page(f"Run {run.folder.path.name}", note, facts, parts)
+    write_output(path, text.encode(errors="replace"))
+    return f"Wrote {path}"
+
+
+def _history(log: Path) -> list[dict[str, float]]:
+    """A run that is still training may have half a line at the end."""
+    lines = log.read_text().splitlines(keepends=True) if log.exists() else []
+    with reading(log, ValueError):
+        return [json.loads(line) for line in lines if line.endswith("}\n")]

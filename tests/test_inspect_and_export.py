@@ -1,0 +1,98 @@
+"""What can be made from an anchored network on images, whose labels look like markup."""
+
+import json
+import subprocess
+import sys
+from html.parser import HTMLParser
+
+import numpy as np
+import pytest
+from sklearn.datasets import load_digits
+from sklearn.metrics import confusion_matrix
+
+import sacnn
+from sacnn.config import load_config
+from sacnn.inspection import write_inspection
+from sacnn.inspection.structure import filter_functions
+from sacnn.train import loop
+from sacnn.train.export import write_export
+
+LABELS = np.array(["\"q\" & 'r'", "</td><script>alert(1)</script>", "a<b &amp; $x^$"])
+DIGITS = load_digits(n_class=3)
+IMAGES, TRUTH = DIGITS.images[100:170], LABELS[DIGITS.target[100:170]]
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    data = tmp_path_factory.mktemp("data") / "digits.npz"
+    train = {"x_train": DIGITS.images[:100], "y_train": LABELS[DIGITS.target[:100]]}
+    np.savez(data, **train, x_test=IMAGES, y_test=TRUTH)
+    small = {"data.path": data, "model.channels": 4, "model.stages": (1, 1), "train.epochs": 3}
+    loop.train(load_config("digits", small), folder := data.with_name("<b>run"))
+    return sacnn.load(folder)
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.addresses, self.rows, self.in_row = set(), [], [], False
+        self.feed(path.read_text())
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        self.addresses += [value for name, value in attributes if name in ("src", "href")]
+        if tag == "tr":
+            self.rows.append([])
+            self.in_row = True
+
+    def handle_endtag(self, tag):
+        self.in_row &= tag != "tr"
+
+    def handle_data(self, text):
+        if self.in_row:
+            self.rows[-1].append(text)
+
+
+def test_the_page_counts_the_mistakes_and_keeps_labels_as_text(run, tmp_path):
+    write_inspection(run, tmp_path / "page.html")
+    page, names = Page(tmp_path / "page.html"), run.info.class_names
+    assert not page.tags & {"script", "b"}
+    assert all(address.startswith("data:") for address in page.addresses)
+    counts = confusion_matrix(TRUTH, run.predict(IMAGES), labels=names)
+    assert page.rows[:4] == [
+        names,
+        *([name, *(str(n or "·") for n in row)] for name, row in zip(names, counts, strict=True)),
+    ]
+    columns = run.predictions(IMAGES)
+    worst = np.argmin([columns[f"probability_{label}"][n] for n, label in enumerate(TRUTH)])
+    assert page.rows[5][:3] == [str(worst + 1), TRUTH[worst], columns["prediction"][worst]]
+
+
+def test_a_filter_function_is_the_chebyshev_series_of_the_largest_coefficients(run):
+    pairs = np.reshape(run.variables["params"]["conv_1_0"]["coefficients"], (9, -1))
+    relations = np.linspace(-1, 1, 7)
+    expected = np.polynomial.chebyshev.chebval(relations, pairs[:, (pairs**2).sum(0).argmax()])
+    np.testing.assert_allclose(
+        filter_functions(run, "conv_1_0", relations)[:, 0], expected, atol=1e-5
+    )
+
+
+WITHOUT_SACNN = """
+import json, pathlib, sys
+sys.modules.update(dict.fromkeys(["sacnn", "flax"]))  # Importing either now fails.
+import jax, numpy as np
+model, images = jax.export.deserialize(pathlib.Path("model").read_bytes()), np.load("images.npy")
+print(json.dumps([model.call(images[:count]).tolist() for count in (1, 32, 70)]))
+"""
+
+
+def test_the_export_runs_without_sacnn_at_any_batch_size(run, tmp_path):
+    write_export(run, tmp_path / "model")
+    write_export(run, tmp_path / "model")  # It may replace its own kind.
+    np.save(tmp_path / "images.npy", IMAGES[..., None].astype(np.float32))
+    printed = subprocess.check_output([sys.executable, "-c", WITHOUT_SACNN], cwd=tmp_path)
+    names = json.loads((tmp_path / "model.json").read_text())["targets"]["class_names"]
+    columns = run.predictions(IMAGES)
+    expected = np.stack([columns[f"probability_{name}"] for name in names], axis=1)
+    for count, outputs in zip((1, 32, 70), json.loads(printed), strict=True):
+        np.testing.assert_allclose(outputs, expected[:count], atol=1e-5)
