@@ -7,6 +7,7 @@ Letters in shapes: b examples, n table rows, m cells in a row, k weights, c inpu
 o output channels.
 """
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -15,23 +16,26 @@ import jax.numpy as jnp
 from jax import lax
 
 from sacnn.graph import Neighbourhoods, Table
+from sacnn.ops.edges import matmul, mix, sum_over_basis, sum_over_cells
 from sacnn.ops.neighbours import gather_neighbours, to_rows, to_vertices
 from sacnn.ops.tiling import map_tiles, rows_per_tile
 
 
-def matmul(left: jax.Array, right: jax.Array, precision: Any) -> jax.Array:
-    """For products in which `einsum` would choose a layout that is many times slower."""
-    return jnp.matmul(left.astype(right.dtype), right, precision=precision)
+@functools.partial(jax.custom_vjp, nondiff_argnums=(2,))
+def _moments(weights: jax.Array, neighbours: jax.Array, precision: Any) -> jax.Array:
+    """[k, b·n, m] and [b·n, m, c] -> [b·n, k, c]."""
+    return sum_over_cells(weights, neighbours, precision)
 
 
-def moments(weights: jax.Array, neighbours: jax.Array, precision: Any) -> jax.Array:
-    """[k, b or 1, n, m] and [b, n, m, c] -> [b, n, k, c]."""
-    return matmul(jnp.moveaxis(weights, 0, 2), neighbours, precision)
+def _backward(precision: Any, saved: tuple, dz: jax.Array) -> tuple[jax.Array, jax.Array]:
+    """On a CPU, JAX's own gradient of the neighbours takes as long as all the rest."""
+    weights, neighbours = saved
+    d_weights = matmul(dz, neighbours.mT, precision).swapaxes(0, 1)
+    d_neighbours = sum_over_basis(weights, dz, precision)
+    return d_weights.astype(weights.dtype), d_neighbours.astype(neighbours.dtype)
 
 
-def mix(moments: jax.Array, coefficients: jax.Array, precision: Any) -> jax.Array:
-    """[..., k, c] and [k, c, o] -> [..., o]."""
-    return matmul(lax.collapse(moments, -2), lax.collapse(coefficients, 0, 2), precision)
+_moments.defvjp(lambda w, x, precision: (_moments(w, x, precision), (w, x)), _backward)
 
 
 def aggregate_and_mix(
@@ -50,7 +54,10 @@ def aggregate_and_mix(
     @jax.checkpoint
     def tile(x: jax.Array) -> jax.Array:
         neighbours = gather_neighbours(tables, x)
-        found = moments(weigh(neighbours, to_rows(x, tables.incoming)), neighbours, precision)
+        weights = weigh(neighbours, to_rows(x, tables.incoming))
+        weights = jnp.broadcast_to(weights, (order, len(x), rows, width))
+        found = _moments(lax.collapse(weights, 1, 3), lax.collapse(neighbours, 0, 2), precision)
+        found = found.reshape(len(x), rows, *found.shape[1:])
         return to_vertices(mix(found, coefficients.astype(x.dtype), precision), tables.incoming)
 
     (rows, width), (order, *channels) = tables.incoming.indices.shape, coefficients.shape

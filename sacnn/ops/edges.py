@@ -1,7 +1,7 @@
 """The products on the rows of a neighbour table, in the forms that XLA runs fastest.
 
 Letters in shapes: t rows, over all the examples in a tile; m cells in a row; k basis functions;
-c channels.
+c channels; o output channels.
 """
 
 import functools
@@ -12,12 +12,21 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 
-from sacnn.ops.aggregation import matmul
 from sacnn.ops.fusion import apart
 from sacnn.ops.structures import wide
 
 # Up to here one fused loop beats a tiny matrix product for each row.
 _MAX_UNROLLED_TERMS = 25
+
+
+def matmul(left: jax.Array, right: jax.Array, precision: Any) -> jax.Array:
+    """For products in which `einsum` would choose a layout that is many times slower."""
+    return jnp.matmul(left.astype(right.dtype), right, precision=precision)
+
+
+def mix(moments: jax.Array, coefficients: jax.Array, precision: Any) -> jax.Array:
+    """[..., k, c] and [k, c, o] -> [..., o]."""
+    return matmul(lax.collapse(moments, -2), lax.collapse(coefficients, 0, 2), precision)
 
 
 def on_edges(function: Callable, *values: jax.Array) -> Any:

@@ -16,9 +16,10 @@ import jax
 import jax.numpy as jnp
 
 from sacnn.errors import InputError
-from sacnn.ops.aggregation import matmul, mix
 from sacnn.ops.bases import Basis
 from sacnn.ops.edges import (
+    matmul,
+    mix,
     on_edges,
     sum_over_basis,
     sum_over_cells,

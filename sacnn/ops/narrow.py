@@ -12,7 +12,7 @@ import jax
 import jax.numpy as jnp
 
 from sacnn.graph import Table
-from sacnn.ops.aggregation import moments
+from sacnn.ops.edges import matmul
 from sacnn.ops.neighbours import fetcher, to_vertices
 from sacnn.ops.structures import wide
 from sacnn.ops.tiling import map_tiles, rows_per_tile
@@ -39,7 +39,7 @@ def convolve_narrow(
     @jax.checkpoint
     def block(arrays: tuple[jax.Array, jax.Array]) -> jax.Array:
         weights, neighbours = arrays
-        found = moments(weights[:, None], neighbours, precision)
+        found = matmul(weights.swapaxes(0, 1), neighbours[0], precision)
         found = found.reshape(-1, order, channels, examples)
         mixing = coefficients.astype(x.dtype)
         return jnp.einsum("nkcb,kco->nbo", found, mixing, precision=precision)[None]

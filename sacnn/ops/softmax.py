@@ -1,6 +1,7 @@
 """A softmax over a short first axis, where XLA's reductions are slow on a CPU."""
 
 import functools
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -10,17 +11,23 @@ from sacnn.ops.fusion import apart
 _MAX_UNROLLED_ROWS = 32
 
 
-@jax.custom_jvp
+@jax.custom_vjp
 def softmax_over_rows(logits: jax.Array) -> jax.Array:
     """[few, many] -> [few, many], with columns that add up to one."""
-    if len(logits) > _MAX_UNROLLED_ROWS:
-        return jax.nn.softmax(logits, axis=0)
-    powers = apart(lambda: jnp.exp(logits - functools.reduce(jnp.maximum, logits)[None]))
-    return apart(lambda: powers / functools.reduce(jnp.add, powers)[None])
+    powers = apart(lambda: jnp.exp(logits - _over_rows(jnp.maximum, logits)))
+    return apart(lambda: powers / _over_rows(jnp.add, powers))
 
 
-@softmax_over_rows.defjvp
-def _softmax_jvp(primals: tuple, tangents: tuple) -> tuple[jax.Array, jax.Array]:
-    shares, (changes,) = softmax_over_rows(*primals), tangents
-    ones = jnp.ones((1, len(shares)), shares.dtype)
-    return shares, shares * (changes - jnp.matmul(ones, shares * changes, precision="highest"))
+def _backward(shares: jax.Array, d_shares: jax.Array) -> tuple[jax.Array]:
+    products = apart(lambda: shares * d_shares)
+    return (apart(lambda: products - shares * _over_rows(jnp.add, products)),)
+
+
+softmax_over_rows.defvjp(lambda logits: (softmax_over_rows(logits),) * 2, _backward)
+
+
+def _over_rows(combine: Any, values: jax.Array) -> jax.Array:
+    """[rows, many] -> [1, many]."""
+    if len(values) > _MAX_UNROLLED_ROWS:
+        return combine.reduce(values, keepdims=True)
+    return apart(lambda: functools.reduce(combine, values))[None]
