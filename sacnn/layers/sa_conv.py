@@ -65,7 +65,8 @@ class SAConv(StructureAware, GridLayer):
     ) -> None:
         sources = window.sources(jnp)
         fields = sources, sources[:, window.centre_tap, None], anchors[None]
-        edges = [field.ravel() for field in jnp.broadcast_arrays(*fields)]
+        senders, receivers, of_edges = map(jnp.ravel, jnp.broadcast_arrays(*fields))
+        edges = senders, receivers, of_edges
         slots = jnp.asarray(window.taps, anchors.dtype)
         values = relations_of_edges(filter_, metric, lax.collapse(whole(x), 1, -1), *edges, slots)
         self.sow("intermediates", "relations", Relations(*edges, values))

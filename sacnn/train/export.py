@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -43,7 +44,7 @@ def export(run: Run) -> jax.export.Exported:
         )
 
     def predict(inputs: jax.Array) -> jax.Array:
-        outputs = run.model.apply(run.variables, info.standardise(inputs), run.pyramid)
+        outputs: Any = run.model.apply(run.variables, info.standardise(inputs), run.pyramid)
         if targets.mean is None:
             return jax.nn.softmax(outputs)
         mean, deviation = (
