@@ -42,6 +42,7 @@ def command(file, *flags):
     return [sys.executable, ROOT / "launch.py", f"--experiment={file}", work, *flags]
 
 
+@pytest.mark.slow
 def test_a_killed_workers_trial_resumes_on_another_and_ends_as_an_unbroken_one(tmp_path):
     (tmp_path / "stalling.py").write_text(STALLING)
     file = write_experiment(tmp_path / "e.py", ONE, config="stalling.py", data__train_examples=96)

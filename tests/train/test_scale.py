@@ -109,6 +109,7 @@ def test_two_hosts_resume_one_devices_run_and_only_the_first_writes(
     assert assert_same_run(tmp_path / "first", on_one_device)["processes"] == 2
 
 
+@pytest.mark.slow
 @needs_loopback
 def test_two_hosts_give_one_devices_result_on_a_graph(tmp_path):
     loop.train(load_config("digits", SMALL | {"data.graph": "position"}), tmp_path / "one")
@@ -160,6 +161,7 @@ for spec, settings in [
 """
 
 
+@pytest.mark.slow
 def test_a_sharded_step_only_adds_up_and_takes_the_devices_that_divide_its_batch(tmp_path):
     eight = os.environ | {"JAX_PLATFORMS": "cpu", "JAX_NUM_CPU_DEVICES": "8"}
     command = [sys.executable, "-c", SHARDED_STEPS, tmp_path / "own.npz"]
