@@ -13,6 +13,7 @@ import jax.numpy as jnp
 
 from sacnn.graph import Table
 from sacnn.ops.edges import matmul
+from sacnn.ops.fusion import apart
 from sacnn.ops.neighbours import fetcher, to_vertices
 from sacnn.ops.structures import wide
 from sacnn.ops.tiling import map_tiles, rows_per_tile
@@ -34,16 +35,16 @@ def convolve_narrow(
     (examples, vertices, channels), (order, rows, width) = x.shape, weights.shape
     # Gathered in the wide type, in which the gradient then adds up a hub's edges.
     signals = x.transpose(1, 2, 0).reshape(1, vertices, -1).astype(wide(x.dtype))
-    neighbours = fetcher(signals)(incoming.indices).astype(x.dtype)
+    neighbours = apart(lambda: fetcher(signals)(incoming.indices)[0].astype(x.dtype))
 
     @jax.checkpoint
     def block(arrays: tuple[jax.Array, jax.Array]) -> jax.Array:
         weights, neighbours = arrays
-        found = matmul(weights.swapaxes(0, 1), neighbours[0], precision)
+        found = matmul(weights, neighbours, precision)
         found = found.reshape(-1, order, channels, examples)
         mixing = coefficients.astype(x.dtype)
-        return jnp.einsum("nkcb,kco->nbo", found, mixing, precision=precision)[None]
+        return jnp.einsum("nkcb,kco->nbo", found, mixing, precision=precision)
 
     limit = rows_per_tile(width, order, examples * channels)
-    y = map_tiles(block, (weights, neighbours), limit, axis=1).reshape(1, rows, -1)
+    y = map_tiles(block, (weights.swapaxes(0, 1), neighbours), limit, axis=0).reshape(1, rows, -1)
     return to_vertices(y, incoming).reshape(vertices, examples, -1).swapaxes(0, 1)
