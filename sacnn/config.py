@@ -48,6 +48,7 @@ DEFAULTS: Settings = {
     "data.split": "view",
     "data.history": 12,
     "data.horizon": 1,
+    "data.seasons": (),
     "data.zero_is_missing": False,
     "data.noise": 1e-6,
     "augment.shift": 0,
@@ -84,6 +85,7 @@ DEFAULTS: Settings = {
     "train.epochs": 100,
     "train.steps": (1500, 15_000),
     "train.batch_size": 64,
+    "train.optimiser": "adamw",
     "train.learning_rate": 0.004,
     "train.metric_rate": 0.03,
     "train.schedule": "linear",
@@ -100,6 +102,7 @@ _NAMING_ONLY_IF_SET = (
     "data.clusters",
     "data.shrink",
     "data.vocabulary",
+    "data.seasons",
     "data.noise",
     "augment.zoom",
     "augment.colour",
@@ -110,6 +113,7 @@ _NAMING_ONLY_IF_SET = (
     "model.shift",
     "model.block_scale",
     "model.init_range",
+    "train.optimiser",
     "train.consistency",
     "train.thresholds",
     "train.start_from",
@@ -131,6 +135,7 @@ AUTOMATIC: Mapping[str, type] = {
 # What Section 5.1 of Chang et al. states. It gives no augmentation, decay or held-out data.
 PAPER: Settings = {
     "data.validation_fraction": 0.0,
+    "data.seasons": (),
     "augment.shift": 0,
     "augment.flip": False,
     "augment.cutout": 0,
@@ -147,6 +152,7 @@ PAPER: Settings = {
     "model.readout": "dense",
     "model.init": "paper",
     "train.batch_size": 32,
+    "train.optimiser": "adamw",
     "train.learning_rate": 0.001,
     "train.metric_rate": 1.0,
     "train.schedule": "constant",
@@ -204,6 +210,12 @@ _LIMITS: dict[str, _Limit] = {
     "data.frames": _between(1, 1024),
     "data.history": _between(1, 4096),
     "data.horizon": _between(1, 4096),
+    "data.seasons": (
+        lambda seasons: (
+            len(seasons) <= 8 and all(type(n) is int and 1 < n < 2**31 for n in seasons)
+        ),
+        "up to 8 whole numbers of steps, such as 24,168",
+    ),
     "data.noise": _NOT_NEGATIVE,
     "augment.rotate": _between(0, 180),
     "augment.zoom": _FRACTION,

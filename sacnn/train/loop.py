@@ -14,9 +14,9 @@ from sacnn.graph.graclus import Pyramid
 from sacnn.models import check_options
 from sacnn.train import console, hosts
 from sacnn.train.folder import RunFolder, movable_keys
+from sacnn.train.optimiser import make_optimiser
 from sacnn.train.records import Records
 from sacnn.train.sizing import settle
-from sacnn.train.step import make_optimiser
 from sacnn.train.trainer import Trainer
 from sacnn.train.transfer import Donor
 

@@ -1,27 +1,18 @@
-"""The optimiser, the training state, and one step."""
+"""The training state, and one step."""
 
-import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import flax.linen as nn
 import jax
-import jax.numpy as jnp
 import optax
 from ml_collections import ConfigDict
 
 from sacnn.data import DatasetInfo
 from sacnn.data.augment import augment
-from sacnn.errors import choose
 from sacnn.tasks import Task
 from sacnn.train.batches import Batches
 from sacnn.train.givens import Givens
-
-WARMUP_FRACTION = 0.15
-# Parameters that read structure from the input. Adam moves all their entries at once, which at
-# the full rate saturates a tanh, or throws a tap off the image.
-_SLOW = ("metric", "offset_kernel")
-_PLACES = ("offsets", "means", "deviations")
 
 
 class State(NamedTuple):
@@ -32,37 +23,9 @@ class State(NamedTuple):
 
     @property
     def steps_taken(self) -> jax.Array:
-        """Adam counts them on the device, so the host need not send each step its number."""
-        (adam, *_), _ = self.optimiser
-        return adam.count
-
-
-def _linear(peak: float, steps: int) -> optax.Schedule:
-    """Rises to the peak, then falls to zero just after the last step."""
-    rise = max(WARMUP_FRACTION * steps, 1)
-    fall = steps + 1 - rise
-    return lambda step: peak * jnp.minimum((step + 1) / rise, (steps - step) / fall)
-
-
-SCHEDULES: dict[str, Callable[[float, int], optax.Schedule]] = {
-    "linear": _linear,
-    "constant": lambda peak, steps: optax.constant_schedule(peak),
-}
-
-
-def make_optimiser(config: ConfigDict, steps: int) -> optax.GradientTransformation:
-    """AdamW, from the `train` group. Only weights are decayed, not biases, scales or places."""
-    adamw = optax.adamw(
-        choose("train.schedule", config.schedule, SCHEDULES)(config.learning_rate, steps),
-        weight_decay=config.weight_decay,
-        mask=functools.partial(jax.tree.map_with_path, _is_decayed),
-    )
-    is_slow = functools.partial(jax.tree.map_with_path, lambda path, _: path[-1].key in _SLOW)
-    return optax.chain(adamw, optax.masked(optax.scale(config.metric_rate), is_slow))
-
-
-def _is_decayed(path: tuple, values: jax.Array) -> bool:
-    return values.ndim > 1 and path[-1].key not in _PLACES
+        """The schedule counts them on the device, so the host need not number each step."""
+        (*_, schedule), _ = self.optimiser
+        return schedule.count
 
 
 def make_step(

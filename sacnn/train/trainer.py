@@ -26,9 +26,10 @@ from sacnn.train.evaluate import make_predictor
 from sacnn.train.folder import FORMAT
 from sacnn.train.givens import Givens
 from sacnn.train.machine import processor_name, usable_cores
+from sacnn.train.optimiser import make_optimiser
 from sacnn.train.placement import Placement
 from sacnn.train.records import Records
-from sacnn.train.step import State, make_optimiser, make_step
+from sacnn.train.step import State, make_step
 from sacnn.train.transfer import Donor
 
 CHECKPOINT_SECONDS = 30.0

@@ -81,8 +81,11 @@ def test_a_finished_run_is_left_as_it_is(finished):
     assert contents(finished) == before
 
 
-def test_an_interrupted_run_ends_as_an_unbroken_one(finished, tmp_path, monkeypatch, capsys):
+@pytest.mark.parametrize("optimiser", ["adamw", "muon"])
+def test_an_interrupted_run_ends_as_an_unbroken_one(optimiser, tmp_path, monkeypatch, capsys):
     """It dies after logging epoch 2 but before saving it, and so resumes in mid-epoch."""
+    config, whole, broken = tiny(train__optimiser=optimiser), tmp_path / "a", tmp_path / "b"
+    loop.train(config, whole)
 
     def say(label, text):
         if label == "Epoch 2":
@@ -91,13 +94,13 @@ def test_an_interrupted_run_ends_as_an_unbroken_one(finished, tmp_path, monkeypa
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(trainer, "CHECKPOINT_SECONDS", 0)
         patch.setattr(console, "say", say)
-        loop.train(tiny(), tmp_path)
-    assert len(log_of(tmp_path)) == 2
+        loop.train(config, broken)
+    assert len(log_of(broken)) == 2
 
-    loop.train(tiny(), tmp_path)
+    loop.train(config, broken)
     assert "from step 11 of 18" in capsys.readouterr().out
-    assert log_of(tmp_path) == log_of(finished)
-    resumed, unbroken = (sacnn.load(folder).variables for folder in (tmp_path, finished))
+    assert log_of(broken) == log_of(whole)
+    resumed, unbroken = (sacnn.load(folder).variables for folder in (broken, whole))
     jax.tree.map(np.testing.assert_array_equal, resumed, unbroken)
 
 

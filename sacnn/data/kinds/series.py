@@ -79,11 +79,9 @@ class Windows(Encoder):
         values = _gaps_marked(series.values, config)[
             :, self._order(series.names, series.values.shape[2])
         ]
-        if len(values) < config.history:
-            raise InputError(
-                f"A forecast needs the last {config.history} steps; got {len(values)}."
-            )
-        return Split(_windows(_filled(values), config.history)[-1:])
+        if len(values) < (needed := max([config.history, *(n + 1 for n in config.seasons)])):
+            raise InputError(f"A forecast needs the last {needed} steps; got {len(values)}.")
+        return Split(_inputs(_filled(values)[-needed:], config)[-1:])
 
     def _order(self, names: list[str], channels: int) -> list[Any]:
         if channels != self.channels:
@@ -110,15 +108,19 @@ def read_series(path: Path, config: ConfigDict, first_steps: int | None = None) 
             f"{path} has {len(values)} steps, one a row. That is too few for a data.history of "
             f"{history} and a data.horizon of {horizon}."
         )
+    # A longer season would leave training few examples of it, or none.
+    if not all(horizon < season <= len(values) // 3 for season in config.seasons):
+        raise InputError(
+            f"Each of data.seasons must be above data.horizon, {horizon}, and at most a third of "
+            f"the {len(values):,} steps; got {', '.join(map(str, config.seasons))}."
+        )
     wanted = match_key(config.target)
     forecast = [name for name in names if not config.target or match_key(name) == wanted]
     if not forecast:
         raise InputError(f"data.target must be one of {listed(names)}; got {config.target!r}.")
     known = np.where(np.isin(names, forecast)[:, None], values, np.nan)
-    inputs, targets = (
-        _windows(_filled(values)[:-horizon], history),
-        _windows(known[history:], horizon),
-    )
+    inputs = _inputs(_filled(values)[:-horizon], config)
+    targets = _windows(known[history:], horizon)
 
     encoder = Windows(names, values.shape[2], forecast)
     notes = [
@@ -174,6 +176,18 @@ def _filled(values: np.ndarray) -> np.ndarray:
     steps = np.arange(len(values), dtype=np.int32)[:, None, None]
     last_known = np.maximum.accumulate(np.where(np.isnan(values), 0, steps))
     return np.take_along_axis(values, last_known, axis=0)
+
+
+def _inputs(values: np.ndarray, config: ConfigDict) -> np.ndarray:
+    """[time, series, channels] -> [windows, series, any]: each season's steps, then the last."""
+    recent, (time, *step) = _windows(values, config.history), values.shape
+    if not config.seasons:
+        return recent
+    span, earlier = config.horizon + 2, []  # The forecast's steps, and one on either side.
+    for season in config.seasons:
+        delayed = np.concatenate([np.full((season, *step), np.nan, values.dtype), values])
+        earlier.append(_windows(delayed, span)[config.history - 1 : time])
+    return np.concatenate([*earlier, recent], axis=-1)
 
 
 def _windows(values: np.ndarray, steps: int) -> np.ndarray:

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from sacnn.config import load_config
 from sacnn.errors import InputError
 from tests.data.samples import custom, raw, write_text
 
@@ -16,6 +17,23 @@ def test_no_target_crosses_a_split_and_nothing_is_fitted_past_the_training_perio
     for split, target in zip(splits, targets, strict=True):
         np.testing.assert_array_equal(split.inputs[:, 0], target[:, :1] + np.arange(-4, 0))
     assert dataset.info.mean[0][0] == dataset.train.inputs[:, 0, 0].mean()
+
+
+def test_a_season_shows_the_steps_around_the_forecast_and_never_the_future(tmp_path):
+    np.save(tmp_path / "flows.npy", np.stack([STEPS, -STEPS], 1))
+    settings = {"history": 2, "horizon": 2, "seasons": (3, 10)}
+    dataset = custom("series", tmp_path, **settings)
+    last = dataset.test.inputs[-1, 0]  # It forecasts steps 98 and 99.
+    np.testing.assert_array_equal(last, [94, 95, 96, 97, 87, 88, 89, 90, 96, 97])
+    first = dataset.train.inputs[0, 0]
+    np.testing.assert_array_equal(first, [np.nan, np.nan, 0, 1, *[np.nan] * 4, 0, 1])
+
+    config = load_config("custom:series", {f"data.{k}": v for k, v in settings.items()}).data
+    known = np.stack([STEPS, -STEPS], 1)[:98]
+    for steps in (known, known[-11:]):
+        np.testing.assert_array_equal(dataset.info.encoder.accept(steps, config).inputs[0, 0], last)
+    with pytest.raises(InputError, match="needs the last 11 steps; got 10"):
+        dataset.info.encoder.accept(known[-10:], config)
 
 
 def test_files_beside_each_other_are_channels_and_a_graph(tmp_path):
@@ -57,6 +75,8 @@ def test_rows_are_put_in_order_and_gaps_are_filled_only_in_the_inputs(text, tmp_
     [
         ("date,a\n2024-01-01,1\n2024-01-01,2\n", {}, "line 3.*comes twice"),
         ("on,a\n2024-01-01,1\n2024-01-02,2\nsoon,3\n", {}, "'soon' is not a time"),
+        ("a\n" + "1\n2\n" * 9, {"seasons": (7,)}, "at most a third of the 18 steps; got 7"),
+        ("a\n" + "1\n2\n" * 9, {"seasons": (2,), "horizon": 2}, "above data.horizon, 2"),
         ("a,b\n1,2\n3,4\n", {}, "2 steps.*too few"),
         ("a,b\n1,2\n3,4\n", {"history": 1, "target": "c"}, "must be one of 'a', 'b'"),
     ],
