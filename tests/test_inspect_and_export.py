@@ -3,15 +3,19 @@
 import json
 import subprocess
 import sys
+import tarfile
 from html.parser import HTMLParser
 
+import jax
 import numpy as np
 import pytest
 from sklearn.datasets import load_digits
 from sklearn.metrics import confusion_matrix
 
 import sacnn
+from sacnn import pages
 from sacnn.config import load_config
+from sacnn.errors import InputError
 from sacnn.inspection import write_inspection
 from sacnn.inspection.structure import filter_functions
 from sacnn.train import loop
@@ -96,3 +100,24 @@ def test_the_export_runs_without_sacnn_at_any_batch_size(run, tmp_path):
     expected = np.stack([columns[f"probability_{name}"] for name in names], axis=1)
     for count, outputs in zip((1, 32, 70), json.loads(printed), strict=True):
         np.testing.assert_allclose(outputs, expected[:count], atol=1e-5)
+
+    with tarfile.open(tmp_path / "backup.tar", "w", format=tarfile.GNU_FORMAT) as backup:
+        backup.add(tmp_path / "model", "model")
+    with pytest.raises(InputError, match="is not an earlier export"):
+        write_export(run, tmp_path / "backup.tar")
+
+
+def test_a_sweeps_report_is_not_replaced(run, tmp_path):
+    (tmp_path / "report.html").write_text(pages.page("Run times", "", {}, []))
+    with pytest.raises(InputError, match="is not an earlier page"):
+        write_inspection(run, tmp_path / "report.html")
+
+
+def test_a_series_that_is_not_forecast_is_exported_as_nan(tmp_path):
+    np.save(tmp_path / "flows.npy", flows := np.random.default_rng(0).normal(size=(60, 2)))
+    settings = {"data.path": tmp_path / "flows.npy", "data.target": "1", "data.seasons": (9,)}
+    small = {"model.channels": 2, "model.stages": (1,), "train.epochs": 1}
+    loop.train(load_config("custom:series", settings | small), tmp_path / "run")
+    write_export(run := sacnn.load(tmp_path / "run"), tmp_path / "model")
+    outputs = jax.export.deserialize((tmp_path / "model").read_bytes()).call(run.encode(flows))
+    np.testing.assert_allclose(outputs.ravel(), [np.nan, *run.predict(flows)], atol=1e-5)

@@ -160,7 +160,7 @@ def split_source(
 ) -> tuple[Split, Split, Split]:
     """The raw training, validation and test examples, with their targets as numbers."""
     splits = {
-        name: split._replace(targets=to_numbers(split.targets, class_names, name))
+        name: split._replace(targets=to_numbers(split.targets, class_names, name), names=split.ids)
         for name, split in source.splits.items()
     }
     source = dataclasses.replace(source, splits=splits)

@@ -10,10 +10,12 @@ from sacnn.output import check_output, write_output
 from sacnn.train.console import scores
 from sacnn.train.run import Run
 
+_NOTE = "What the network learned, with the weights that were chosen on validation data."
+
 
 def write_inspection(run: Run, path: Path, labelled: str | None = None) -> str:
     """Inspects the run on its test split, or on the `labelled` examples. Returns a summary."""
-    check_output(path, pages.SIGNATURE.encode(), "an earlier page")
+    check_output(path, f"{pages.SIGNATURE}.*<p>{_NOTE}".encode(), "an earlier page of a run")
     raw = run.labelled(labelled)
     examples = run.encoded(raw)
     outputs = run.outputs(examples)
@@ -30,8 +32,7 @@ def write_inspection(run: Run, path: Path, labelled: str | None = None) -> str:
             *mistakes.section(run.info, raw, examples, outputs),
             *structure.section(run, raw, examples),
         ]
-    note = "What the network learned, with the weights that were chosen on validation data."
-    text = pages.page(f"Run {run.folder.path.name}", note, facts, parts)
+    text = pages.page(f"Run {run.folder.path.name}", _NOTE, facts, parts)
     write_output(path, text.encode(errors="replace"))
     return f"Wrote {path}"
 

@@ -96,6 +96,8 @@ def _residuals(predicted: np.ndarray, actual: np.ndarray) -> Iterator[str]:
     trend.set(xlabel="predicted", ylabel="predicted − actual")
     spread.hist(predicted - actual, 50)
     spread.set(xlabel="predicted − actual", ylabel="values")
+    for axes in (fit, trend, spread):
+        axes.locator_params("x", nbins=4)  # Leaves room for long numbers.
     yield "<h2>Residuals</h2>"
     yield pages.picture(pages.render(figure), "Predictions beside actual values, and residuals")
 
@@ -125,7 +127,8 @@ def _examples(
     if show := {"images": _thumbnails, "words": _excerpts}.get(info.encoder.kind):
         header = [*header, ""]
         cells = [[*row, more] for row, more in zip(cells, show(raw.inputs[chosen]), strict=True)]
-    return pages.table(["Example", *header], zip(map(str, raw.ids[chosen]), cells, strict=True))
+    first = "First step forecast" if info.targets.steps else "Example"
+    return pages.table([first, *header], zip(map(str, raw.ids[chosen]), cells, strict=True))
 
 
 def _cell(text: str) -> str:

@@ -9,6 +9,7 @@ import numpy as np
 
 from sacnn.errors import InputError
 from sacnn.layers.classic_conv import ClassicConv
+from sacnn.layers.layer import MAX_ORDER
 from sacnn.layers.sa_conv import SAConv
 
 _SAME_OPTIONS = (
@@ -35,6 +36,8 @@ def from_conv(conv: nn.Conv | ClassicConv, variables: Any) -> tuple[SAConv, dict
     """
     if not isinstance(conv, nn.Conv | ClassicConv):
         raise InputError(f"from_conv takes an nn.Conv; got {type(conv).__name__}.")
+    if type(conv).__call__ not in (nn.Conv.__call__, ClassicConv.__call__):
+        raise InputError(f"{type(conv).__name__} has its own __call__, which SAConv cannot copy.")
     if np.any(np.not_equal(getattr(conv, "input_dilation", None) or 1, 1)):
         raise InputError("SAConv has no input_dilation, so it cannot stand for this convolution.")
     params = dict(nn.meta.unbox(variables).get("params", {}))
@@ -46,6 +49,8 @@ def from_conv(conv: nn.Conv | ClassicConv, variables: Any) -> tuple[SAConv, dict
             f"a kernel of shape [{', '.join(map(str, taps))}, inputs, {conv.features}]."
         )
     kernel = jnp.asarray(params.pop("kernel"))
+    if jnp.iscomplexobj(kernel) or np.prod(taps) > MAX_ORDER:
+        raise InputError(f"from_conv takes a real kernel of at most {MAX_ORDER} taps.")
     if (mask := getattr(conv, "mask", None)) is not None:
         kernel *= mask
     kernel = _ungrouped(kernel, getattr(conv, "feature_group_count", 1))

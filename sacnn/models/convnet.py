@@ -3,6 +3,7 @@
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax.typing import ArrayLike
 
 from sacnn.models.network import PlainNetwork
@@ -11,7 +12,7 @@ from sacnn.models.network import PlainNetwork
 class ConvNet(PlainNetwork):
     """On [examples, height, width, channels]. Each stage ends in 2×2 max pooling."""
 
-    # Eq. 6 cannot tell left from right, so `dense` is its only source of position.
+    # Eq. 6 cannot tell left from right, so it needs `dense`, or coordinates, for position.
     readouts = ("mean", "dense")
 
     @nn.compact
@@ -21,10 +22,23 @@ class ConvNet(PlainNetwork):
         for stage, depth in enumerate(self.config.stages):
             for layer in range(depth):
                 normalised = self.make_norm(f"{stage}_{layer}", step)(x)
+                if self.config.coordinates:
+                    normalised = with_coordinates(normalised)
                 x = self._activate(self._conv(stage, layer)(normalised), x)
             x = max_pool(x)
         x = read_out(x, self.config.readout)
         return self.apply_head(self.make_norm("head", step)(x), step)
+
+
+def with_coordinates(x: jax.Array) -> jax.Array:
+    """Appends the cosine and sine of each pixel's row and column, with a period of four pixels.
+
+    A product of two pixels' waves can be the sine of their offset, wherever they are. So with
+    these channels, unlike with ramps, Eq. 6 can tell the taps of a 3×3 kernel apart.
+    """
+    angles = np.pi / 2 * np.moveaxis(np.indices(x.shape[1:3]), 0, -1)
+    waves = 2**0.5 * np.concatenate([np.cos(angles), np.sin(angles)], -1)  # Of variance one.
+    return jnp.concatenate([x, jnp.broadcast_to(waves.astype(x.dtype), (*x.shape[:3], 4))], -1)
 
 
 def read_out(x: jax.Array, readout: str) -> jax.Array:

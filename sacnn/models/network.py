@@ -48,6 +48,8 @@ class Network(nn.Module):
         choose("model.readout", config.readout, dict.fromkeys(self.readouts))
         if config.vertex_bias and domain is Domain.GRID:
             raise InputError("model.vertex_bias is for graphs, and this data is on a grid.")
+        if config.coordinates and (domain is not Domain.GRID or config.network != "plain"):
+            raise InputError("model.coordinates is for the plain network on a grid.")
         if config.relative and not self.problem.steps:
             raise InputError("model.relative is for series.")
 

@@ -16,14 +16,14 @@ from sacnn.train.run import Run
 
 PLATFORMS = ("cpu", "cuda", "rocm", "tpu")
 _CHUNK = 32
-# MLIR's mark near the start, and our function's name.
-_SIGNATURE = rb".{,4096}ML\xefR.*sacnn_network"
+# A flatbuffer's first offset, MLIR's mark soon after it, and our function's name.
+_SIGNATURE = rb".\0\0\0.{,4096}ML\xefR.*sacnn_network"
 
 
 def write_export(run: Run, path: Path) -> str:
     """Writes the artifact, and beside it what its inputs and outputs mean. Returns a summary."""
-    legend = path.with_name(f"{path.name}.json")
     check_output(path, _SIGNATURE, "an earlier export")
+    legend = path.with_name(f"{path.name}.json")
     check_output(legend, rb'\{"sacnn_export"', "the description of an earlier export")
     exported = export(run)
     write_output(path, bytes(exported.serialize()))
@@ -50,7 +50,8 @@ def export(run: Run) -> jax.export.Exported:
         mean, deviation = (
             jnp.array([v], jnp.float32) for v in (targets.mean, unit(targets.deviation))
         )
-        return outputs * deviation + mean
+        predicted = jnp.broadcast_to(info.encoder.predicted, outputs.shape)
+        return jnp.where(predicted, outputs * deviation + mean, jnp.nan)
 
     def sacnn_network(inputs: jax.Array) -> jax.Array:
         return _in_chunks(predict, inputs, targets.shape)

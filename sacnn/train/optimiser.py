@@ -16,6 +16,7 @@ WARMUP_FRACTION = 0.15
 # the full rate saturates a tanh, or throws a tap off the image.
 _SLOW = ("metric", "offset_kernel")
 _PLACES = ("offsets", "means", "deviations")
+_MATRICES = ("coefficients", "kernel", "pointwise")
 
 
 def _linear(peak: float, steps: int) -> optax.Schedule:
@@ -35,8 +36,8 @@ def _muon(rate: optax.Schedule, weight_decay: float, mask: Any) -> optax.Gradien
     """Muon (Jordan et al. 2024) for the convolutions' weights, and Adam for all else."""
 
     def as_matrix(path: tuple, values: jax.Array) -> Any:
-        is_weight = values.ndim > 1 and path[-1].key in ("coefficients", "kernel")
-        if is_weight and path[0].key.startswith("conv_"):
+        is_weight = values.ndim > 1 and path[-1].key in _MATRICES
+        if is_weight and path[0].key.startswith(("conv_", "gc_")):
             *inputs, outputs = range(values.ndim)
             return optax.contrib.MuonDimensionNumbers(tuple(inputs), outputs)
         return None

@@ -52,7 +52,8 @@ class Donor:
         self._is_upgrade = (theirs.conv, config.model.conv) == ("classic", "sac")
         # Arrays of one name and shape would mean something else.
         layer_keys = ["conv", *["basis"] * (theirs.conv == "sac")]
-        for key in ("network", *(["kernel_size"] if self._is_upgrade else layer_keys)):
+        upgrade_keys = ["kernel_size", "residual"]  # Or it would not start as the old one ended.
+        for key in ("network", *(upgrade_keys if self._is_upgrade else layer_keys)):
             if theirs[key] != config.model[key]:
                 raise InputError(
                     f"train.start_from: {self._path} has model.{key}={theirs[key]}, and this run "

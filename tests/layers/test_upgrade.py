@@ -63,6 +63,17 @@ def test_what_it_cannot_equal_is_refused(conv, message):
         sacnn.from_conv(conv, {"params": {"kernel": np.ones((3, 3, 1, 2))}})
 
 
+def test_a_changed_call_or_a_complex_kernel_is_refused():
+    class Doubled(nn.Conv):
+        def __call__(self, x):
+            return 2 * super().__call__(x)
+
+    for kind, value, message in [(Doubled, 1.0, "its own __call__"), (nn.Conv, 1j, "real kernel")]:
+        variables = {"params": {"kernel": np.full((3, 1, 2), value)}}
+        with pytest.raises(InputError, match=message):
+            sacnn.from_conv(kind(2, (3,), use_bias=False), variables)
+
+
 @pytest.mark.parametrize("options", [{"order": 12}, {"basis": "legendre"}])
 def test_other_bases_hold_a_small_kernel_too(options):
     layer, kernel = sacnn.SAConv(3, structure="fixed", **options), RANDOM.normal(size=(3, 3, 2, 3))

@@ -5,7 +5,7 @@ import pytest
 
 from sacnn.config import load_config
 from sacnn.models import Domain, Problem, make_model
-from sacnn.models.convnet import max_pool
+from sacnn.models.convnet import max_pool, with_coordinates
 
 SMALL = {"model.channels": 4, "model.stages": (1, 1), "model.order": 9}
 IMAGES = np.random.default_rng(0).normal(size=(2, 8, 8, 3))
@@ -23,6 +23,7 @@ def build(spec, settings):
         ({"model.conv": "classic"}, CLASSIC),
         ({"model.structure": "fixed"}, CLASSIC),
         ({"model.structure": "learned"}, CLASSIC + 3 * 3 + 4 * 4),
+        ({"model.conv": "classic", "model.coordinates": True}, CLASSIC + 9 * 4 * (4 + 8)),
         ({"model.structure": "fixed", "model.order": 5}, CLASSIC - 4 * (3 * 4 + 4 * 8)),
     ],
 )
@@ -44,6 +45,16 @@ def test_with_global_pooling_eq_6_cannot_tell_an_image_from_its_mirror(structure
     both = np.stack([IMAGES[0], IMAGES[0, :, ::-1]])
     logits, _ = jax.jit(model.init_with_output)(jax.random.key(0), both)
     assert np.allclose(*logits, atol=1e-4) == blind
+
+
+def test_with_coordinates_one_metric_gives_each_tap_its_own_score_at_every_pixel():
+    waves = np.asarray(with_coordinates(IMAGES))[0, ..., 3:]
+    metric = np.zeros((4, 4))
+    metric[[2, 0, 3, 1], [0, 2, 1, 3]] = 1.5, -1.5, 0.5, -0.5
+    for down, right in np.ndindex(3, 3):
+        neighbours = waves[down : down + 6, right : right + 6]
+        scores = np.einsum("hwj,ji,hwi->hw", neighbours, metric, waves[1:7, 1:7])
+        np.testing.assert_allclose(scores, 3 * (down - 1) + (right - 1), atol=1e-5)
 
 
 def test_batch_norm_starts_from_a_plain_mean():

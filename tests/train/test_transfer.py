@@ -101,6 +101,10 @@ def test_a_classic_run_is_upgraded_whole_and_gives_the_same_outputs(tmp_path):
     outputs = trainer.predict({**classic.variables, "params": params}, dataset.validation)
     np.testing.assert_allclose(outputs, classic.outputs(dataset.validation), atol=1e-4)
 
+    with pytest.raises(InputError, match=r"has model\.residual=False"):
+        Donor(
+            load_config("digits", resnet | {"train.start_from": tmp_path, "model.residual": True})
+        )
     config.model.structure = "learned"
     with pytest.raises(InputError, match="must be fixed or anchored"):
         Trainer(config, dataset, donor=Donor(config))

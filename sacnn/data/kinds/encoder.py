@@ -39,6 +39,11 @@ class Encoder(abc.ABC):
         """The rule for `data.graph` when none is given; empty for a grid."""
         return "correlation"
 
+    @property
+    def predicted(self) -> Any:
+        """Which of one example's outputs are trained, as a mask that broadcasts to them."""
+        return True
+
     @abc.abstractmethod
     def encode(self, inputs: Any) -> Any:
         """Raw inputs as [examples, ..., channels], or as a sparse [examples, vertices]."""

@@ -31,16 +31,22 @@ class Windows(Encoder):
       names: of the series.
       channels: the number of values that a series has at each step.
       forecast: the series that are predicted.
+      incomplete: how many of a file's first windows lack a season's steps.
     """
 
     kind = "windows"
     names: list[str]
     channels: int
     forecast: list[str]
+    incomplete: int = 0
 
     @property
     def per_vertex(self) -> bool:
         return True
+
+    @property
+    def predicted(self) -> np.ndarray:
+        return np.isin(self.names, self.forecast)[:, None]
 
     def encode(self, inputs: np.ndarray) -> np.ndarray:
         return inputs
@@ -63,11 +69,13 @@ class Windows(Encoder):
 
     def conform(self, split: Split, source: Source) -> Split:
         order = self._order(list(source.vertex_names), split.targets.shape[-1] // source.steps)
-        return Split(split.inputs[:, order], split.targets[:, order])
+        if not (split := split.take(slice(self.incomplete, None))).size:
+            raise InputError("These series are too short to score: no step has its data.seasons.")
+        return split._replace(inputs=split.inputs[:, order], targets=split.targets[:, order])
 
     def rows(self, names: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """A row for each series, or each channel of one, and a column for each step ahead."""
-        chosen = values[0, np.isin(self.names, self.forecast)]
+        chosen = values[0, self.predicted[:, 0]]
         steps = chosen.reshape(len(chosen), -1, self.channels).swapaxes(1, 2)
         suffixes = (
             [f":{channel}" for channel in range(self.channels)] if self.channels > 1 else [""]
@@ -108,12 +116,8 @@ def read_series(path: Path, config: ConfigDict, first_steps: int | None = None) 
             f"{path} has {len(values)} steps, one a row. That is too few for a data.history of "
             f"{history} and a data.horizon of {horizon}."
         )
-    # A longer season would leave training few examples of it, or none.
-    if not all(horizon < season <= len(values) // 3 for season in config.seasons):
-        raise InputError(
-            f"Each of data.seasons must be above data.horizon, {horizon}, and at most a third of "
-            f"the {len(values):,} steps; got {', '.join(map(str, config.seasons))}."
-        )
+    if any(season <= horizon for season in config.seasons):
+        raise InputError(f"Each of data.seasons must be above data.horizon, {horizon}.")
     wanted = match_key(config.target)
     forecast = [name for name in names if not config.target or match_key(name) == wanted]
     if not forecast:
@@ -122,7 +126,14 @@ def read_series(path: Path, config: ConfigDict, first_steps: int | None = None) 
     inputs = _inputs(_filled(values)[:-horizon], config)
     targets = _windows(known[history:], horizon)
 
-    encoder = Windows(names, values.shape[2], forecast)
+    def fit(train: Split, config: ConfigDict) -> Windows:
+        # A longer season would leave training few examples of it, or none.
+        if (longest := max(config.seasons, default=0)) > len(values) // 3:
+            raise InputError(
+                f"A season may be at most a third of the {len(values):,} steps; got {longest}."
+            )
+        return Windows(names, values.shape[2], forecast, max(longest + 1 - history, 0))
+
     notes = [
         f"{len(values):,} steps of {len(names):,} series, split by time",
         f"{history} steps in and {horizon} out",
@@ -131,8 +142,8 @@ def read_series(path: Path, config: ConfigDict, first_steps: int | None = None) 
     if missing := np.count_nonzero(np.isnan(values)):
         notes.append(f"{missing:,} values are missing, and are not scored")
     return Source(
-        {"train": Split(inputs, targets)},
-        lambda *_: encoder,
+        {"train": Split(inputs, targets, names=history + 1 + np.arange(len(inputs)))},
+        fit,
         steps=horizon,
         adjacency=read_graph(graph, names, config) if graph and not config.graph else None,
         vertex_names=names,
@@ -185,7 +196,8 @@ def _inputs(values: np.ndarray, config: ConfigDict) -> np.ndarray:
         return recent
     span, earlier = config.horizon + 2, []  # The forecast's steps, and one on either side.
     for season in config.seasons:
-        delayed = np.concatenate([np.full((season, *step), np.nan, values.dtype), values])
+        unknown = np.full((min(season, time + span), *step), np.nan, values.dtype)
+        delayed = np.concatenate([unknown, values])
         earlier.append(_windows(delayed, span)[config.history - 1 : time])
     return np.concatenate([*earlier, recent], axis=-1)
 

@@ -36,6 +36,22 @@ def test_a_season_shows_the_steps_around_the_forecast_and_never_the_future(tmp_p
         dataset.info.encoder.accept(known[-10:], config)
 
 
+def test_a_season_must_suit_the_training_file_and_only_whole_windows_are_scored_later(tmp_path):
+    for name, steps in [("long", 100), ("short", 24), ("shorter", 21)]:
+        np.save(tmp_path / f"{name}.npy", STEPS[:steps, None] * [1, 2])
+    settings = {"history": 2, "seasons": (20,)}
+    with pytest.raises(InputError, match="at most a third of the 24 steps; got 20"):
+        custom("series", tmp_path / "short.npy", **settings)
+    encoder = custom("series", tmp_path / "long.npy", **settings).info.encoder
+    short, shorter = (
+        raw("series", tmp_path / f"{n}.npy", **settings) for n in ("short", "shorter")
+    )
+    scored = encoder.conform(short.splits["train"], short)
+    assert scored.inputs[:, 0, 0].tolist() == [0, 1, 2] and scored.ids.tolist() == [22, 23, 24]
+    with pytest.raises(InputError, match="too short to score"):
+        encoder.conform(shorter.splits["train"], shorter)
+
+
 def test_files_beside_each_other_are_channels_and_a_graph(tmp_path):
     np.savez(tmp_path / "inflow.npz", np.stack([STEPS] * 4, 1))
     np.savez(tmp_path / "outflow.npz", np.stack([-STEPS] * 4, 1))
@@ -75,7 +91,6 @@ def test_rows_are_put_in_order_and_gaps_are_filled_only_in_the_inputs(text, tmp_
     [
         ("date,a\n2024-01-01,1\n2024-01-01,2\n", {}, "line 3.*comes twice"),
         ("on,a\n2024-01-01,1\n2024-01-02,2\nsoon,3\n", {}, "'soon' is not a time"),
-        ("a\n" + "1\n2\n" * 9, {"seasons": (7,)}, "at most a third of the 18 steps; got 7"),
         ("a\n" + "1\n2\n" * 9, {"seasons": (2,), "horizon": 2}, "above data.horizon, 2"),
         ("a,b\n1,2\n3,4\n", {}, "2 steps.*too few"),
         ("a,b\n1,2\n3,4\n", {"history": 1, "target": "c"}, "must be one of 'a', 'b'"),
