@@ -7,6 +7,16 @@ from ml_collections import ConfigDict
 
 from sacnn.config import PAPER, make_config
 
+TUNED = {
+    "data.words": 30_000,
+    "data.vocabulary": "tfidf",
+    "data.neighbours": 8,
+    "augment.drop": 0.7,
+    "model.order": 2,
+    "model.channels": 2,
+    "train.epochs": 8,
+}
+
 
 def get_config(presets: str = "") -> ConfigDict:
     return make_config(
@@ -21,6 +31,7 @@ def get_config(presets: str = "") -> ConfigDict:
             "model.stages": (1,),
             "model.readout": "dense",
             "train.epochs": 5,
+            **({} if presets else TUNED),
         },
         presets,
         paper={**PAPER, "train.epochs": 10},

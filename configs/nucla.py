@@ -7,8 +7,9 @@ from ml_collections import ConfigDict
 
 from sacnn.config import load_config
 
+TUNED = {"model.channels": 16, "train.epochs": 30, "train.optimiser": "muon"}
+
 
 def get_config(presets: str = "") -> ConfigDict:
-    return load_config(
-        f"ntu:{presets}", {"data.name": "nucla", "data.split": "view", "data.frames": 16}
-    )
+    data = {"data.name": "nucla", "data.split": "view", "data.frames": 16}
+    return load_config(f"ntu:{presets}", {**data, **({} if presets else TUNED)})

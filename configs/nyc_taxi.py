@@ -7,6 +7,17 @@ from ml_collections import ConfigDict
 
 from sacnn.config import load_config
 
+TUNED = {
+    "data.seasons": (48, 96, 336, 672, 1008),  # One and two days, and one to three weeks.
+    "model.structure": "fixed",
+    "model.order": 4,
+    "model.channels": 48,
+    "model.stages": (2,),
+    "train.epochs": 20,
+    "train.optimiser": "muon",
+    "train.weight_decay": 0.2,
+}
+
 
 def get_config(presets: str = "") -> ConfigDict:
-    return load_config(f"tf198:{presets}", {"data.name": "nyc_taxi"})
+    return load_config(f"tf198:{presets}", {"data.name": "nyc_taxi", **({} if presets else TUNED)})

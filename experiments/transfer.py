@@ -16,7 +16,13 @@ def get_config(presets: str = "") -> ConfigDict:
     labels = sweep("data.train_examples", 1000, 2000, 3000)
     return make_experiment(
         "Figure 3(c): transfer",
-        {"config": "news20", "seeds": 5, "model.stages": (2,), "train.epochs": 15},
+        {
+            "config": "news20",
+            "seeds": 5,
+            "model.channels": 8,
+            "model.stages": (2,),
+            "train.epochs": 15,
+        },
         [Panel("Transfer to 20 Newsgroups", rows, labels, x="Labels", y="Test accuracy")],
         presets,
         note="The paper finds that training on Reuters first helps, most with few labels. The "
