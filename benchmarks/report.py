@@ -25,7 +25,7 @@ class Report:
         partial.replace(path)
 
     @classmethod
-    def load(cls, path: Path) -> "Report":
+    def load(cls, path: Path) -> Report:
         fields = json.loads(path.read_text())
         return cls(**fields | {"measurements": [Measurement(**m) for m in fields["measurements"]]})
 

@@ -5,6 +5,7 @@ python launch.py --experiment=experiments/structure.py[:quick]
 
 from ml_collections import ConfigDict
 
+from sacnn.config import Settings
 from sacnn.study import Panel, make_experiment
 
 COLUMNS = {
@@ -21,7 +22,7 @@ def get_config(presets: str = "") -> ConfigDict:
     epochs, channels, stages = (2, 16, (1, 1, 1)) if "quick" in presets else (40, 64, (2, 3, 3))
     # Learning the structure takes about 2.5 times as long, and up to a tenth more parameters.
     longer, wider = {"train.epochs": epochs * 5 // 2}, {"model.channels": channels * 17 // 16}
-    layers = {
+    layers: dict[str, Settings] = {
         "classic": CLASSIC,
         "fixed": FIXED,
         "anchored": ANCHORED,
@@ -34,7 +35,7 @@ def get_config(presets: str = "") -> ConfigDict:
     }
     deeper, dense = {"model.stages": tuple(2 * n for n in stages)}, {"model.readout": "dense"}
     coordinates, faster = {"model.coordinates": True}, {"train.metric_rate": 1.0}
-    remedies = {
+    remedies: dict[str, Settings] = {
         "As it is": {},
         "Twice as deep": deeper,
         "Dense readout": dense,
@@ -45,7 +46,7 @@ def get_config(presets: str = "") -> ConfigDict:
         "The same, with a dense readout": coordinates | faster | dense,
     }
     tuned = {"start_from": CLASSIC, "train.learning_rate": 0.002}
-    upgrades = {
+    upgrades: dict[str, Settings] = {
         "The CNN": CLASSIC,
         "Fine-tuned as it is": CLASSIC | tuned,
         "The same, longer": CLASSIC | tuned | longer,

@@ -376,7 +376,7 @@ def _parse(text: str, kind: type) -> Any:
         if kind is tuple:
             return tuple(ast.literal_eval(f"[{text.strip('()[] ')}]"))
         return kind(text)
-    except (ValueError, SyntaxError):
+    except ValueError, SyntaxError:
         return None
 
 

@@ -3,9 +3,6 @@
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TypeVar
-
-T = TypeVar("T")
 
 
 class InputError(ValueError):
@@ -30,7 +27,7 @@ def describe(error: BaseException) -> str:
     return " ".join((f"{type(error).__name__}: " * (not is_ours) + str(error)).split())
 
 
-def choose(option: str, name: str, choices: Mapping[str, T]) -> T:
+def choose[T](option: str, name: str, choices: Mapping[str, T]) -> T:
     """Returns `choices[name]`, or says what `option` can be."""
     if name not in choices:
         raise UnknownNameError(f"{option} must be one of {', '.join(choices)}; got {name!r}.")

@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import inspect
 from collections.abc import Callable, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 import flax.linen as nn
 from ml_collections import ConfigDict
@@ -15,8 +15,6 @@ from sacnn.errors import InputError, choose
 from sacnn.models import NETWORKS, Network, convolutions
 from sacnn.ops.bases import BASES
 from sacnn.ops.structures import STRUCTURES, Structure
-
-T = TypeVar("T")
 
 _REGISTRIES: dict[str, dict[str, Any]] = {
     "model.conv": convolutions.CONVOLUTIONS,
@@ -34,7 +32,7 @@ _DOMAINS = {
 }
 
 
-def convolution(
+def convolution[T](
     name: str, on: str, options: Callable[[ConfigDict], dict[str, Any]] = lambda config: {}
 ) -> Callable[[T], T]:
     """Makes a Flax module a choice of `model.conv`. Its first field is the output channels.
@@ -56,7 +54,7 @@ def convolution(
     return _adder("model.conv", name, method)
 
 
-def structure(name: str, initial_spread: float = 0.0) -> Callable[[T], T]:
+def structure[T](name: str, initial_spread: float = 0.0) -> Callable[[T], T]:
     """Makes a rule a choice of `structure`.
 
     The rule maps (scores x_jᵀ M x_i, anchors, number of slots, input channels) to relations in
@@ -68,19 +66,19 @@ def structure(name: str, initial_spread: float = 0.0) -> Callable[[T], T]:
     return _adder("model.structure", name, lambda rule: Structure("your own", rule, initial_spread))
 
 
-def basis(name: str) -> Callable[[T], T]:
+def basis[T](name: str) -> Callable[[T], T]:
     """Makes a function (r [edges], order) -> [order, edges] a choice of `basis`."""
     return _adder("model.basis", name, lambda function: function)
 
 
-def network(name: str) -> Callable[[T], T]:
+def network[T](name: str) -> Callable[[T], T]:
     """Makes a subclass of `sacnn.Network` a choice of `model.network`."""
     return _adder(
         "model.network", name, lambda cls: _require_subclass(cls, Network, "sacnn.Network")
     )
 
 
-def dataset(name: str) -> Callable[[T], T]:
+def dataset[T](name: str) -> Callable[[T], T]:
     """Makes a function (the `data` group, seed) -> arrays a choice of `data.name`.
 
     The arrays are named as in an `.npz` file, with any shared graph as `adjacency`.
@@ -97,7 +95,7 @@ def files_of_parts(settings: Mapping[str, Any]) -> list[str]:
     return [file for (key, name), file in _FILES.items() if settings[key] == name]
 
 
-def _adder(key: str, name: str, make_entry: Callable[[Any], Any]) -> Callable[[T], T]:
+def _adder[T](key: str, name: str, make_entry: Callable[[Any], Any]) -> Callable[[T], T]:
     if not isinstance(name, str) or not name:
         raise InputError(f'A new {key} needs a name, as in @register.basis("mine").')
     # A run of that name would otherwise open without the config, as a different network.

@@ -66,7 +66,7 @@ class DatasetInfo:
         return {**vars(self), "encoder": encoder, "targets": vars(self.targets)}
 
     @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> "DatasetInfo":
+    def from_json(cls, stored: dict[str, Any]) -> DatasetInfo:
         encoder = ENCODERS[stored["encoder"].pop("kind")](**stored["encoder"])
         stored |= {"encoder": encoder, "targets": Targets(**stored["targets"])}
         return cls(**stored)

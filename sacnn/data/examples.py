@@ -37,10 +37,10 @@ class Split(NamedTuple):
         """The names, or without any the numbers from 1."""
         return np.arange(self.size) + 1 if self.names is None else self.names
 
-    def take(self, indices: Any) -> "Split":
+    def take(self, indices: Any) -> Split:
         return jax.tree.map(lambda values: values[indices], self)
 
-    def batch(self, indices: Any) -> "Split":
+    def batch(self, indices: Any) -> Split:
         """Encoded examples as a network takes them. Only here do sparse inputs become dense."""
         inputs, targets, _, _, graphs = self.take(indices)
         if scipy.sparse.issparse(inputs):

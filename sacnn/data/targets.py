@@ -35,11 +35,11 @@ class Targets:
     clustering: bool = False
 
     @classmethod
-    def of_classes(cls, names: list[str]) -> "Targets":
+    def of_classes(cls, names: list[str]) -> Targets:
         return cls([len(names)], names)
 
     @classmethod
-    def of_numbers(cls, train: np.ndarray, steps: int) -> "Targets":
+    def of_numbers(cls, train: np.ndarray, steps: int) -> Targets:
         mean, deviation = moments(train, train.ndim - 1)
         if not deviation.any():
             raise InputError("The target is the same in every training example.")

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from sacnn.errors import InputError, choose
 
-Adjacency: TypeAlias = scipy.sparse.csr_array
+Adjacency: TypeAlias = scipy.sparse.csr_array  # noqa: UP040  # A `type` could not be called.
 """[vertices, vertices], where [j, i] is the weight of the edge j -> i."""
 
 # Heavier than a bone, so that a joint's first neighbours are its own past and future, and

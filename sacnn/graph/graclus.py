@@ -26,7 +26,7 @@ class Pyramid(NamedTuple):
     clusters: tuple[Indices, ...]
 
     @classmethod
-    def stack(cls, pyramids: Sequence["Pyramid"]) -> "Pyramid":
+    def stack(cls, pyramids: Sequence[Pyramid]) -> Pyramid:
         """Pads pyramids of equal height to one shape and stacks them, as `Graph.stack` does."""
         if len({len(pyramid.graphs) for pyramid in pyramids}) != 1:
             raise InputError("Pyramid.stack takes one or more pyramids with equally many levels.")

@@ -63,7 +63,7 @@ class Graph(NamedTuple):
         *,
         features: ArrayLike | None = None,
         break_ties: bool = False,
-    ) -> "Graph":
+    ) -> Graph:
         """The graph with edges `senders[e] -> receivers[e]`. An edge listed twice counts twice.
 
         Args:
@@ -91,7 +91,7 @@ class Graph(NamedTuple):
     @classmethod
     def from_adjacency(
         cls, matrix: Any, self_loops: bool = True, *, break_ties: bool = False
-    ) -> "Graph":
+    ) -> Graph:
         """The graph with an edge j -> i of weight `matrix[j, i]` wherever that is not zero.
 
         `matrix` is dense or SciPy sparse. The options are those of `from_edges`.
@@ -100,7 +100,7 @@ class Graph(NamedTuple):
         return _build(edges, np.shape(matrix)[0], num_slots=0)
 
     @classmethod
-    def grid(cls, shape: Sequence[int], kernel_size: int | Sequence[int] = 3) -> "Graph":
+    def grid(cls, shape: Sequence[int], kernel_size: int | Sequence[int] = 3) -> Graph:
         """The graph on which `SAGraphConv` equals an `SAConv` of the same kernel and order.
 
         Vertices and slots are numbered in row-major order. An edge's features are the sender's
@@ -117,7 +117,7 @@ class Graph(NamedTuple):
         return _build(edges, math.prod(shape), window.taps)
 
     @classmethod
-    def stack(cls, graphs: Sequence["Graph"]) -> "Graph":
+    def stack(cls, graphs: Sequence[Graph]) -> Graph:
         """Pads graphs to one shape and stacks them. Each one's padding follows its vertices."""
         if not graphs or not all(isinstance(g, Graph) and g.vertex_mask.ndim == 1 for g in graphs):
             raise InputError("Graph.stack takes a list of one or more single graphs.")

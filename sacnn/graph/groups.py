@@ -1,7 +1,5 @@
 """Sorts vertices into the groups of a hybrid node-varying filter (Gama et al. 2018)."""
 
-from __future__ import annotations
-
 import numpy as np
 import scipy  # Its parts load on first use, and most layers need none.
 

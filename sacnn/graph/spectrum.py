@@ -1,7 +1,5 @@
 """Eigenvalues and eigenvectors of a graph, on the host."""
 
-from __future__ import annotations
-
 import numpy as np
 import scipy  # Its parts load on first use, and most layers need none.
 

@@ -1,10 +1,10 @@
 """Padded neighbour tables: an edge list laid out so that a sum over neighbours is dense."""
 
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
-Indices: TypeAlias = Any
+type Indices = Any
 """An integer array: NumPy while a graph is being built, JAX afterwards."""
 
 PADDING = -1

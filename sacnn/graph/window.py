@@ -43,7 +43,7 @@ class Axis:
         sources = self.sources()
         outputs, taps = np.nonzero(sources != PADDING)
         positions = sources[outputs, taps]
-        width = np.bincount(positions).max(initial=1)
+        width = int(np.bincount(positions).max(initial=1))
         edges = pack(positions, np.ones(self.size, int), width)
         return look_up(outputs, edges), look_up(taps, edges)
 

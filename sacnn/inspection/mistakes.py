@@ -54,7 +54,9 @@ def _confusion(
     np.add.at(counts, (labels, chosen), 1)
     shares = counts / np.maximum(counts.sum(1, keepdims=True), 1)
     if max(counts.shape) <= _MAX_CLASSES_IN_A_TABLE:
-        cells = (map(_shaded, *row) for row in zip(counts, shares, strict=True))
+        cells = (
+            map(_shaded, *row, strict=True) for row in zip(counts.tolist(), shares, strict=True)
+        )
         yield pages.table(["", *choices], zip(names, cells, strict=True))
         return
     figure, (axes,) = panels(["Share of each label's examples"], height=4.6, across=2)
@@ -66,7 +68,7 @@ def _confusion(
     largest = np.unravel_index(np.argsort(-counts, axis=None, kind="stable")[:_WORST], counts.shape)
     rows = (
         (names[i], [_cell(choices[j]), _cell(f"{counts[i, j]:,}")])
-        for i, j in zip(*largest, strict=True)
+        for i, j in np.transpose(largest).tolist()
         if counts[i, j]
     )
     yield pages.table(["Label", "Often taken for", "Examples"], rows)

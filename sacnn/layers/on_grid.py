@@ -80,7 +80,8 @@ class GridLayer(Layer):
                     f"or numbers; got {padding!r}."
                 )
         lows, highs = zip(*padding, strict=True)
-        window = Window(tuple(map(Axis, x.shape[1:-1], kernel, strides, dilations, lows, highs)))
+        axes = map(Axis, x.shape[1:-1], kernel, strides, dilations, lows, highs, strict=True)
+        window = Window(tuple(axes))
         if 0 in window.output_shape:
             raise InputError(f"A window of {reaches} does not fit in a grid of {x.shape[1:-1]}.")
         return x, window

@@ -22,7 +22,7 @@ class Shift(NamedTuple):
     weights: jax.Array
 
     @classmethod
-    def adjacency(cls, graph: Graph, loops: bool = True) -> "Shift":
+    def adjacency(cls, graph: Graph, loops: bool = True) -> Shift:
         """The graph as it was given, so without added loops; or without any loops."""
         edges = graph.edges
         left_out = edges.added if loops else edges.senders == edges.receivers
@@ -47,7 +47,7 @@ class Shift(NamedTuple):
     def out_degrees(self) -> jax.Array:
         return _row_sums(*self.transposed())
 
-    def normalised(self, degrees: jax.Array) -> "Shift":
+    def normalised(self, degrees: jax.Array) -> Shift:
         """D^-½ S D^-½, where a degree of 0 gives 0."""
         scale = ((degrees > 0) * lax.rsqrt(jnp.where(degrees > 0, degrees, 1)))[None, :, None]
         incoming = self.tables.incoming

@@ -44,7 +44,7 @@ class Trial:
     spec: str
     experiment: str
     settings: dict[str, Any]
-    donor: "Trial | None"
+    donor: Trial | None
     optional: bool
     measures: list[Measure] = dataclasses.field(default_factory=list)
     code: str = ""
@@ -146,7 +146,7 @@ def _value(value: Any) -> str | Measure:
         return value
     try:
         return Measure(value.name, tuple(map(float, value.levels)))
-    except (AttributeError, TypeError, ValueError):
+    except AttributeError, TypeError, ValueError:
         raise InputError(
             f'A value is text, or like Measure("noise", [0, 0.1]); got {value!r}.'
         ) from None

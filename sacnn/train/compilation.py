@@ -27,7 +27,7 @@ def keep_compiled_programs() -> None:
         folder = cache_folder() / "compiled" / digest(processor_features())[:8]
         folder.mkdir(parents=True, exist_ok=True)
         _remove_unfinished(folder)
-    except (OSError, RuntimeError):  # The latter if the user has no home.
+    except OSError, RuntimeError:  # The latter if the user has no home.
         return
     if os.access(folder, os.W_OK):
         jax.config.update("jax_compilation_cache_dir", str(folder))

@@ -22,7 +22,7 @@ class Givens(NamedTuple):
     deviation: Any
 
     @classmethod
-    def of(cls, info: DatasetInfo, pyramid: Pyramid | None) -> "Givens":
+    def of(cls, info: DatasetInfo, pyramid: Pyramid | None) -> Givens:
         return cls(pyramid, np.array(info.mean, np.float32), np.array(info.deviation, np.float32))
 
     def bind(self, info: DatasetInfo) -> DatasetInfo:

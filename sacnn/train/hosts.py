@@ -2,15 +2,13 @@
 
 import pickle
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import jax
 import numpy as np
 from jax.experimental import multihost_utils
 
 from sacnn.errors import InputError
-
-T = TypeVar("T")
 
 
 def join(coordinator: str, processes: int | None, process: int | None) -> None:
@@ -43,7 +41,7 @@ def is_writer() -> bool:
     return is_alone() or jax.process_index() == 0
 
 
-def together(function: Callable[..., T], *arguments: Any) -> T:
+def together[T](function: Callable[..., T], *arguments: Any) -> T:
     """Calls it on every host. If one's input is bad all say so, and none is left waiting."""
     if is_alone():
         return function(*arguments)
@@ -58,7 +56,7 @@ def together(function: Callable[..., T], *arguments: Any) -> T:
     return result
 
 
-def from_writer(function: Callable[..., T], *arguments: Any) -> T:
+def from_writer[T](function: Callable[..., T], *arguments: Any) -> T:
     """Calls it on the first host alone, and gives every host its result."""
     if is_alone():
         return function(*arguments)

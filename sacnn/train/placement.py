@@ -19,7 +19,7 @@ class Placement:
         self.divided = NamedSharding(self.mesh, PartitionSpec("batch"))
 
     @classmethod
-    def for_batch(cls, size: int) -> "Placement":
+    def for_batch(cls, size: int) -> Placement:
         """As many devices as can share this batch equally, and as many from each host."""
         hosts = [jax.local_devices(process) for process in range(jax.process_count())]
         if size % len(hosts):
@@ -30,7 +30,7 @@ class Placement:
         return cls([device for devices in hosts for device in devices[:each]])
 
     @classmethod
-    def single(cls) -> "Placement":
+    def single(cls) -> Placement:
         return cls(jax.local_devices()[:1])
 
     def copy(self, arrays: Any) -> Any:

@@ -119,7 +119,7 @@ def resample(positions: Any, frames: int, name: object, tracked: bool = False) -
     shapes = "[frames, joints, 2 or 3] or [frames, bodies, joints, 2 or 3]"
     try:
         positions = np.array(positions, np.float32)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(f"{name} must hold numbers of the shape {shapes}.") from None
     if not positions.size:
         return None

@@ -64,7 +64,7 @@ class Entry(NamedTuple):
                 "its encoding, as in --config.data.encoding=cp1252 or utf-16."
             ) from None
 
-    def held(self) -> "Entry":
+    def held(self) -> Entry:
         """The same file in memory, so that it can be read after the walk has moved on."""
         name = self.name.with_suffix("") if self.name.suffix.lower() == ".gz" else self.name
         return Entry(name, functools.partial(io.BytesIO, self.read()))

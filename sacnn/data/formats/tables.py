@@ -41,7 +41,7 @@ class Table:
     def shape(self) -> tuple[int, ...]:
         return self.cells.shape
 
-    def __getitem__(self, rows: Any) -> "Table":
+    def __getitem__(self, rows: Any) -> Table:
         return dataclasses.replace(self, cells=self.cells[rows], lines=self.lines[rows])
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> np.ndarray:
@@ -66,7 +66,7 @@ class Table:
             )
         return place
 
-    def with_header(self) -> "Table":
+    def with_header(self) -> Table:
         """The table below its first row, which names the columns."""
         names = [tidy(cell) for cell in self.cells[0]]
         unnamed = [n for n, name in enumerate(names) if not name]

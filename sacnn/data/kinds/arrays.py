@@ -32,7 +32,7 @@ class Signals(Encoder):
     own_graphs: bool = False
 
     @classmethod
-    def fit(cls, train: Split, config: ConfigDict) -> "Signals":
+    def fit(cls, train: Split, config: ConfigDict) -> Signals:
         return cls(list(train.inputs.shape[1:]), train.graphs is not None)
 
     @property

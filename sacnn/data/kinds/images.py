@@ -40,7 +40,7 @@ class Images(Encoder):
     shrink: int = 1
 
     @classmethod
-    def fit(cls, train: Split, config: ConfigDict) -> "Images":
+    def fit(cls, train: Split, config: ConfigDict) -> Images:
         height, width, channels = train.inputs.shape[1:]
         if height % config.shrink or width % config.shrink:
             raise InputError(

@@ -26,7 +26,7 @@ class Descriptors(Rows):
     @classmethod
     def fit(
         cls, train: Split, config: ConfigDict, ids: list[str], columns: list[str]
-    ) -> "Descriptors":
+    ) -> Descriptors:
         counted = list(filter(train.inputs[:50].is_numeric, columns))
         molecules = (_counts(train.inputs, counted) > 0).sum(0)
         kept = [name for name, n in zip(counted, molecules, strict=True) if n >= MIN_MOLECULES]
@@ -53,7 +53,7 @@ class Descriptors(Rows):
 def _counts(table: Table, names: list[str]) -> np.ndarray:
     counts = table.matrix(names)
     if (counts < 0).any():
-        row, column = np.argwhere(counts < 0)[0]
+        row, column = np.argwhere(counts < 0)[0].tolist()
         raise table.complaint(row, names[column], "is not a count")
     return counts
 

@@ -53,7 +53,7 @@ class Poses(Encoder):
     bodies: int
 
     @classmethod
-    def fit(cls, train: Split, config: ConfigDict) -> "Poses":
+    def fit(cls, train: Split, config: ConfigDict) -> Poses:
         frames, joints = train.inputs.shape[1:3]
         return cls(frames, joints, BODIES if train.inputs[:, :, :, 1:].any() else 1)
 

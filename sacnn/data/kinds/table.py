@@ -91,7 +91,7 @@ class Columns(Rows):
     categories: dict[str, list[str]]
 
     @classmethod
-    def fit(cls, train: Split, config: ConfigDict, ids: list[str], columns: list[str]) -> "Columns":
+    def fit(cls, train: Split, config: ConfigDict, ids: list[str], columns: list[str]) -> Columns:
         table, numeric, gapped, categories = train.inputs, {}, [], {}
         dates = {name: form for name in columns if (form := _date_format(table, name))}
         for name in columns:

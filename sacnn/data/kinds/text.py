@@ -35,7 +35,7 @@ class Words(Encoder):
     strip: str
 
     @classmethod
-    def fit(cls, train: Split, config: ConfigDict) -> tuple["Words", Any]:
+    def fit(cls, train: Split, config: ConfigDict) -> tuple[Words, Any]:
         """Keeps the `data.words` words that rank highest by `data.vocabulary`."""
         rank = choose("data.vocabulary", config.vocabulary, _RANKINGS)
         try:
