@@ -6,7 +6,7 @@ python launch.py --config=configs/cifar10.py:resnet20    # or 32, 44, 56, 110
 
 from ml_collections import ConfigDict
 
-from sacnn.config import PAPER, RESNETS, make_config
+from sacnn.config import CPU, PAPER, RESNETS, make_config
 
 
 def get_config(presets: str = "") -> ConfigDict:
@@ -19,6 +19,13 @@ def get_config(presets: str = "") -> ConfigDict:
             "model.stages": (2, 3, 3),
         },
         presets,
+        cpu={
+            **CPU,
+            "augment.shift": 2,
+            "augment.cutout": 0,
+            "model.stages": (1, 2, 2, 1),
+            "train.epochs": 16,
+        },
         paper={**PAPER, "train.epochs": 50},
         quick={
             "data.train_examples": 20_000,
