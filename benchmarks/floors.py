@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse
-from absl import app, flags
+from absl import app, flags, logging
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.svm import LinearSVC
@@ -30,7 +30,7 @@ MODELS: dict[str, tuple[Callable[[float], Any], np.ndarray]] = {
     "words": (lambda c: LinearSVC(C=c, random_state=0), np.geomspace(0.05, 12.8, 9)),
     "descriptors": (lambda share: _FOREST(max_features=share), np.geomspace(0.01, 0.33, 9)),
     "windows": (Ridge, np.geomspace(10, 100_000, 9)),
-    "poses": (lambda c: LogisticRegression(C=c, max_iter=500), np.geomspace(1e-4, 1, 9)),
+    "poses": (lambda a: LogisticRegression(alpha=a, max_iter=500), np.geomspace(1, 10_000, 9)),
 }
 
 
@@ -42,6 +42,7 @@ def features(split: Split, info: DatasetInfo) -> Any:
 
 
 def main(_: list[str]) -> None:
+    logging.set_verbosity(logging.WARNING)
     overrides = dict(setting.split("=", 1) for setting in SET.value)
     config = load_config(CONFIG.value, {"data.path": PATH.value, **overrides})
     dataset = load_dataset(config.data, config.seed)

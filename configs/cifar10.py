@@ -2,11 +2,15 @@
 
 python launch.py --config=configs/cifar10.py[:quick]
 python launch.py --config=configs/cifar10.py:resnet20    # or 32, 44, 56, 110
+python launch.py --config=configs/cifar10.py:cpu
+
+`cpu` takes 41 minutes on one AMD EPYC core, and its test accuracy is 0.907. The default is for an
+accelerator, and has never been run in full.
 """
 
 from ml_collections import ConfigDict
 
-from sacnn.config import CPU, PAPER, RESNETS, make_config
+from sacnn.config import PAPER, RESNETS, make_config
 
 
 def get_config(presets: str = "") -> ConfigDict:
@@ -20,11 +24,18 @@ def get_config(presets: str = "") -> ConfigDict:
         },
         presets,
         cpu={
-            **CPU,
+            "data.validation_fraction": 0.04,
             "augment.shift": 2,
             "augment.cutout": 0,
+            "model.structure": "fixed",
+            "model.channels": 32,
             "model.stages": (1, 2, 2, 1),
+            "model.residual": True,
             "train.epochs": 16,
+            "train.batch_size": 128,
+            "train.optimiser": "muon",
+            "train.weight_decay": 0.2,
+            "train.label_smoothing": 0.2,
         },
         paper={**PAPER, "train.epochs": 50},
         quick={

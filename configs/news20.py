@@ -1,12 +1,15 @@
 """20 Newsgroups (Lang 1995), in Rennie's split by date, without headers, footers or quotes.
 
 python launch.py --config=configs/news20.py[:quick]
+
+It takes 7 minutes on one AMD EPYC core. Test accuracy is 0.692, the mean of three seeds.
 """
 
 from ml_collections import ConfigDict
 
 from sacnn.config import PAPER, make_config
 
+# The default recipe. The presets start from the settings below without it.
 TUNED = {
     "data.words": 30_000,
     "data.vocabulary": "tfidf",

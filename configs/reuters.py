@@ -7,17 +7,6 @@ from ml_collections import ConfigDict
 
 from sacnn.config import PAPER, make_config
 
-TUNED = {
-    "data.words": 1000,
-    "data.vocabulary": "tfidf",
-    "data.neighbours": 4,
-    "augment.drop": 0.3,
-    "model.order": 2,
-    "model.channels": 4,
-    "model.hidden": 64,
-    "model.dropout": 0.3,
-}
-
 
 def get_config(presets: str = "") -> ConfigDict:
     return make_config(
@@ -32,7 +21,6 @@ def get_config(presets: str = "") -> ConfigDict:
             "model.readout": "dense",
             "train.epochs": 10,
             "train.label_smoothing": 0.02,
-            **({} if presets else TUNED),
         },
         presets,
         paper={**PAPER, "train.epochs": 10},
