@@ -19,6 +19,9 @@ def get_config(presets: str = "") -> ConfigDict:
         {
             "config": "news20",
             "seeds": 5,
+            # Both networks need the same shapes, for any weights to carry over.
+            "data.neighbours": 16,
+            "model.order": None,
             "model.channels": 8,
             "model.stages": (2,),
             "train.epochs": 15,
