@@ -67,8 +67,8 @@ def get_config(presets: str = "") -> ConfigDict:
             Panel("Upgrading a trained CNN", upgrades, COLUMNS),
         ],
         presets,
-        note="The wider rows have at least anchored's parameters, and the longer rows take about "
-        "its time. Seconds are those of the training steps.",
+        note="The wider rows have at least anchored's parameters, and the longer rows 2.5 times "
+        "the epochs. Seconds are those of the training steps.",
         paper={"presets": "paper"},
         quick={"presets": "quick", "seeds": 3, "data.shrink": 2},
     )
