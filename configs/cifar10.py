@@ -10,7 +10,7 @@ accelerator, and has never been run in full.
 
 from ml_collections import ConfigDict
 
-from sacnn.config import PAPER, RESNETS, make_config
+from sacnn.config import CPU, PAPER, RESNETS, make_config
 
 
 def get_config(presets: str = "") -> ConfigDict:
@@ -24,18 +24,11 @@ def get_config(presets: str = "") -> ConfigDict:
         },
         presets,
         cpu={
-            "data.validation_fraction": 0.04,
+            **CPU,
             "augment.shift": 2,
             "augment.cutout": 0,
-            "model.structure": "fixed",
-            "model.channels": 32,
             "model.stages": (1, 2, 2, 1),
-            "model.residual": True,
             "train.epochs": 16,
-            "train.batch_size": 128,
-            "train.optimiser": "muon",
-            "train.weight_decay": 0.2,
-            "train.label_smoothing": 0.2,
         },
         paper={**PAPER, "train.epochs": 50},
         quick={

@@ -8,7 +8,7 @@ The default is for an accelerator, and has never been run in full.
 
 from ml_collections import ConfigDict
 
-from sacnn.config import CLUSTERING, PAPER, PAPER_CLUSTERING, make_config
+from sacnn.config import CLUSTERING, CPU, PAPER, PAPER_CLUSTERING, make_config
 
 
 def get_config(presets: str = "") -> ConfigDict:
@@ -28,6 +28,14 @@ def get_config(presets: str = "") -> ConfigDict:
             "model.channels": 16,
             "model.stages": (1, 1, 1),
             "train.epochs": 2,
+        },
+        cpu={
+            **CPU,
+            "augment.shift": 1,
+            "augment.rotate": 12.0,
+            "augment.zoom": 0.12,
+            "model.stages": (2, 2, 2),
+            "train.epochs": 12,
         },
         paper={**(PAPER_CLUSTERING if "clustering" in presets else PAPER), "train.epochs": 20},
         quick={

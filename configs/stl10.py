@@ -7,7 +7,7 @@ The default is for an accelerator, and has never been run in full.
 
 from ml_collections import ConfigDict
 
-from sacnn.config import PAPER, make_config
+from sacnn.config import CPU, PAPER, make_config
 
 
 def get_config(presets: str = "") -> ConfigDict:
@@ -24,6 +24,17 @@ def get_config(presets: str = "") -> ConfigDict:
             "train.batch_size": 32,
         },
         presets,
+        cpu={
+            **CPU,
+            "data.validation_fraction": 0.1,
+            "data.shrink": 2,
+            "augment.shift": 5,
+            "augment.cutout": 12,
+            "augment.colour": 0.2,
+            "model.stages": (1, 2, 2, 1),
+            "train.batch_size": 64,
+            "train.epochs": 60,
+        },
         paper={**PAPER, "train.epochs": 50},
         quick={
             "augment.shift": 0,

@@ -162,6 +162,18 @@ PAPER: Settings = {
     "train.label_smoothing": 0.0,
 }
 
+# The recipe for images on a CPU, in under an hour. Each config adds a network's size.
+CPU: Settings = {
+    "data.validation_fraction": 0.04,
+    "model.structure": "fixed",
+    "model.channels": 32,
+    "model.residual": True,
+    "train.batch_size": 128,
+    "train.optimiser": "muon",
+    "train.weight_decay": 0.2,
+    "train.label_smoothing": 0.2,
+}
+
 # DAC clustering. It learns only what augmentation leaves the same, so it cannot do without.
 CLUSTERING: Settings = {
     "data.task": "clustering",
