@@ -162,7 +162,7 @@ PAPER: Settings = {
     "train.label_smoothing": 0.0,
 }
 
-# The recipe for images on a CPU, in under an hour. Each config adds a network's size.
+# The recipe for images on a CPU, in up to an hour. Each config adds a network's size.
 CPU: Settings = {
     "data.validation_fraction": 0.04,
     "model.structure": "fixed",
