@@ -1,6 +1,8 @@
 """Merck's DPP4 activities (Ma et al. 2015), on the graph of Hechtlinger et al. (2017).
 
 python launch.py --config=configs/dpp4.py[:quick] --config.data.path=PATH
+
+It has never been run on its own data, only on a stand-in.
 """
 
 from ml_collections import ConfigDict

@@ -1,6 +1,8 @@
 """Image10: ten classes of ImageNet (Deng et al. 2009), clustered with DAC (Chang et al. 2017).
 
 python launch.py --config=configs/image10.py[:quick] --config.data.path=PATH
+
+It has never been run on its own data, only on a stand-in.
 """
 
 from ml_collections import ConfigDict

@@ -7,6 +7,20 @@ from ml_collections import ConfigDict
 
 from sacnn.config import PAPER, make_config
 
+# The default recipe. The presets start from the settings below without it.
+TUNED = {
+    "augment.shift": 1,
+    "augment.rotate": 12.0,
+    "augment.zoom": 0.12,
+    "model.structure": "fixed",
+    "model.stages": (2, 2, 2),
+    "model.residual": True,
+    "train.epochs": 12,
+    "train.batch_size": 128,
+    "train.optimiser": "muon",
+    "train.weight_decay": 0.2,
+}
+
 
 def get_config(presets: str = "") -> ConfigDict:
     return make_config(
@@ -18,7 +32,7 @@ def get_config(presets: str = "") -> ConfigDict:
             "model.stages": (1, 1, 1),
             "model.readout": "dense",
             "model.hidden": 128,
-            "train.epochs": 4,
+            **({} if presets else TUNED),
         },
         presets,
         paper={**PAPER, "train.epochs": 20},

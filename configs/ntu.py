@@ -1,6 +1,8 @@
 """NTU RGB+D (Shahroudy et al. 2016), across subjects; data.split=view for the other protocol.
 
 python launch.py --config=configs/ntu.py[:quick] --config.data.path=PATH
+
+It has never been run on its own data, only on a stand-in.
 """
 
 from ml_collections import ConfigDict

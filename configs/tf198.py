@@ -1,6 +1,8 @@
 """TF-198: taxi flows at 198 intersections, as in Chang et al. (2018).
 
 python launch.py --config=configs/tf198.py[:quick] --config.data.path=PATH
+
+It has never been run on its own data, only on a stand-in.
 """
 
 from ml_collections import ConfigDict

@@ -1,6 +1,8 @@
 """Ten classes of Tiny ImageNet (Le and Yang 2015): the stand-in for Image10.
 
 python launch.py --config=configs/tiny_image10.py[:quick] --config.data.path=PATH
+
+The default has never been run in full. `quick` clusters with an accuracy of 0.388.
 """
 
 from ml_collections import ConfigDict

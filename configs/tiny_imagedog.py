@@ -1,6 +1,8 @@
 """The six dog breeds of Tiny ImageNet (Le and Yang 2015): the stand-in for ImageDog.
 
 python launch.py --config=configs/tiny_imagedog.py[:quick] --config.data.path=PATH
+
+The default has never been run in full. `quick` clusters at 0.210, which is near chance.
 """
 
 from ml_collections import ConfigDict
