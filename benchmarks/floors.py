@@ -47,6 +47,8 @@ def main(_: list[str]) -> None:
     config = load_config(CONFIG.value, {"data.path": PATH.value, **overrides})
     dataset = load_dataset(config.data, config.seed)
     info, task = dataset.info, make_task(dataset.info, config.train)
+    if info.encoder.kind not in MODELS:
+        raise app.UsageError(f"There is no simple model for {info.encoder.kind}.")
 
     def score(model: Any, split: Split) -> dict[str, float]:
         predict = model.decision_function if info.class_names else model.predict

@@ -1,4 +1,4 @@
-"""MNIST (LeCun, Cortes and Burges). The paper's network has ten convolutions, and so has this.
+"""MNIST (LeCun, Cortes and Burges). The default has ten convolutions, as the paper's network has.
 
 python launch.py --config=configs/mnist.py[:quick]
 python launch.py --config=configs/mnist.py:clustering    # DAC on all 70,000, without labels
@@ -11,6 +11,15 @@ accelerator, and has never been run in full.
 from ml_collections import ConfigDict
 
 from sacnn.config import CLUSTERING, CPU, PAPER, PAPER_CLUSTERING, make_config
+
+ON_A_CPU = {
+    **CPU,
+    "augment.shift": 1,
+    "augment.rotate": 12.0,
+    "augment.zoom": 0.12,
+    "model.stages": (2, 2, 2),
+    "train.epochs": 12,
+}
 
 
 def get_config(presets: str = "") -> ConfigDict:
@@ -31,14 +40,7 @@ def get_config(presets: str = "") -> ConfigDict:
             "model.stages": (1, 1, 1),
             "train.epochs": 2,
         },
-        cpu={
-            **CPU,
-            "augment.shift": 1,
-            "augment.rotate": 12.0,
-            "augment.zoom": 0.12,
-            "model.stages": (2, 2, 2),
-            "train.epochs": 12,
-        },
+        cpu={} if "clustering" in presets else ON_A_CPU,  # Clustering is sized for one already.
         paper={**(PAPER_CLUSTERING if "clustering" in presets else PAPER), "train.epochs": 20},
         quick={
             "augment.shift": 0,

@@ -2,7 +2,7 @@
 
 python launch.py --config=configs/news20.py[:quick]
 
-It takes 7 minutes on one AMD EPYC core. Test accuracy is 0.692, the mean of three seeds.
+It takes 5 to 7 minutes on one AMD EPYC core. Test accuracy is 0.692, the mean of three seeds.
 """
 
 from ml_collections import ConfigDict

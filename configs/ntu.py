@@ -2,7 +2,7 @@
 
 python launch.py --config=configs/ntu.py[:quick] --config.data.path=PATH
 
-It has never been run on its own data, only on a stand-in.
+It has never been run on its own data. Its stand-in's `TUNED` has settings worth trying.
 """
 
 from ml_collections import ConfigDict

@@ -29,9 +29,11 @@ def get_config(presets: str = "") -> ConfigDict:
     clips = {"data.frames": 8, "model.stages": (1, 1), "train.epochs": 8}
     molecules = {"train.epochs": 2}
     flows = {"data.train_examples": 6000, "model.channels": 16, "model.stages": (2,)}
+    # These two defaults have a low order that was tuned for `fixed`, and would starve the others.
+    any_order = {"model.order": None}
     columns = {
         "MNIST": on("mnist_graph", pixels),
-        "20News": on("news20", words),
+        "20News": {**any_order, "model.channels": 8, **on("news20", words)},
         "Reuters": on("reuters", {**words, "train.epochs": 2}),
         "NTU": {**on("ntu", clips), "optional": True},
         "DPP4, R²": {**on("dpp4", molecules, "test.pearson_r2"), "optional": True},
@@ -39,7 +41,7 @@ def get_config(presets: str = "") -> ConfigDict:
         "Seconds an epoch on MNIST": on("mnist_graph", pixels, "seconds_an_epoch"),
         "N-UCLA (stand-in)": on("nucla", clips),
         "METAB, R² (stand-in)": on("metab", molecules, "test.pearson_r2"),
-        "NYC taxi, RMSE↓ (stand-in)": on("nyc_taxi", flows, "test.rmse"),
+        "NYC taxi, RMSE↓ (stand-in)": {**any_order, **on("nyc_taxi", flows, "test.rmse")},
     }
     rows = methods("LCN", "DFN", "ECC", "MoNet", "SCN", "ChebNet", "GCN")
     return make_experiment(

@@ -29,6 +29,10 @@ def test_clustering_keeps_its_augmentation_under_the_papers_method(spec):
     assert (config.model.structure, config.augment.rotate) == ("learned", 20)
 
 
+def test_the_cpu_preset_leaves_clustering_its_own_recipe():
+    assert flatten(load_config("mnist:clustering,cpu")) == flatten(load_config("mnist:clustering"))
+
+
 @pytest.mark.parametrize(
     "key, text, expected",
     [

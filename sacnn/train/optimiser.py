@@ -16,7 +16,7 @@ WARMUP_FRACTION = 0.15
 # the full rate saturates a tanh, or throws a tap off the image.
 _SLOW = ("metric", "offset_kernel")
 _PLACES = ("offsets", "means", "deviations")
-_MATRICES = ("coefficients", "kernel", "pointwise")
+_MATRICES = ("coefficients", "kernel", "pointwise", "root")
 
 
 def _linear(peak: float, steps: int) -> optax.Schedule:
