@@ -3,6 +3,7 @@
 import io
 import json
 import re
+import signal
 import sys
 import textwrap
 from collections.abc import Sequence
@@ -12,7 +13,15 @@ from typing import Any
 from absl import flags
 
 from sacnn.config import DEFAULTS, Settings, bundled, fingerprint, flatten, load_config
-from sacnn.errors import DivergenceError, IncompleteError, InputError, choose, local_path
+from sacnn.errors import (
+    DivergenceError,
+    IncompleteError,
+    InputError,
+    Interrupted,
+    choose,
+    is_out_of_memory,
+    local_path,
+)
 from sacnn.output import check_output, write_output
 from sacnn.train import allocator
 
@@ -61,11 +70,21 @@ def main(argv: Sequence[str] | None = None) -> None:
             stream.reconfigure(errors="backslashreplace")
     try:
         _run(list(sys.argv if argv is None else argv))
+    except Interrupted as stop:
+        print("Saved and stopped. The same command carries on.", file=sys.stderr)
+        sys.exit(128 + stop.signal)
+    except KeyboardInterrupt:
+        print("Interrupted.", file=sys.stderr)
+        sys.exit(128 + signal.SIGINT)
     except (InputError, DivergenceError, IncompleteError, flags.Error, OSError) as error:
         sys.exit(f"Error: {error}")
-    except KeyboardInterrupt:
-        print("Interrupted. The same command resumes from the last checkpoint.", file=sys.stderr)
-        sys.exit(130)
+    except Exception as error:
+        if not is_out_of_memory(error):
+            raise
+        sys.exit(
+            f"Error: out of memory ({str(error).partition('\n')[0]}). Lower train.batch_size, "
+            "model.channels or data.train_examples."
+        )
 
 
 def _run(argv: list[str]) -> None:

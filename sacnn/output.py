@@ -1,10 +1,13 @@
-"""The file that `--output` names."""
+"""Writes files so that nothing is lost: no half of one, and none of the user's."""
 
+import contextlib
 import mmap
+import os
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
-from sacnn.errors import InputError
+from sacnn.errors import InputError, WriteError
 
 
 def check_output(path: Path, signature: bytes, what: str, source: Path | None = None) -> None:
@@ -24,13 +27,27 @@ def check_output(path: Path, signature: bytes, what: str, source: Path | None = 
 
 
 def write_output(path: Path, content: bytes) -> None:
-    """Replaces a file at a stroke, so that a failure leaves no half of one."""
-    if path.exists() and not path.is_file():  # A device or a pipe.
-        path.write_bytes(content)
-        return
-    partial = path.with_name(f".{path.name}.partial")
+    """Replaces a file at a stroke, so that a crash or a failure leaves the old one or the new."""
+    with writing(path):
+        if path.exists() and not path.is_file():  # A device or a pipe.
+            path.write_bytes(content)
+            return
+        target = path.resolve()  # A link stays a link.
+        partial = target.with_name(f".{target.name[-50:]}.partial")
+        try:
+            with partial.open("wb") as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(target)
+        finally:
+            partial.unlink(missing_ok=True)
+
+
+@contextlib.contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Names what could not be written. The system's own error on a full disk names nothing."""
     try:
-        partial.write_bytes(content)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+        yield
+    except OSError as error:
+        raise WriteError(path, error.strerror or str(error)) from error

@@ -1,5 +1,6 @@
 import ipaddress
 import os
+import signal
 import socket
 
 import hypothesis
@@ -7,6 +8,7 @@ import jax
 import pytest
 
 from sacnn import register
+from sacnn.train import stopping
 
 # On a GPU, float32 then means float32, and several workers can share the memory.
 jax.config.update("jax_default_matmul_precision", "highest")
@@ -40,6 +42,15 @@ def loopback_only(monkeypatch, tmp_path):
     monkeypatch.setattr(socket, "getaddrinfo", guarded)
     monkeypatch.setenv("no_proxy", "*")
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+
+
+@pytest.fixture
+def default_handlers():
+    """A test runner in the background may have inherited a signal that is ignored."""
+    before = {number: signal.signal(number, signal.SIG_DFL) for number in stopping.SIGNALS}
+    yield
+    for number, handler in before.items():
+        assert signal.signal(number, handler) == signal.SIG_DFL
 
 
 @pytest.fixture(autouse=True)

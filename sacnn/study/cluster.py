@@ -1,27 +1,31 @@
 """Runs trials on Dask, which queues them, and gives a dead worker's trial to another."""
 
+import asyncio
 import contextlib
 import logging
 import os
+import signal
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from typing import Any
 
 import distributed
 
-from sacnn.errors import InputError, describe
+from sacnn.errors import InputError, Interrupted, WriteError, describe
 from sacnn.study import outcomes
 from sacnn.study.plan import Trial
 from sacnn.study.shares import Share
 from sacnn.study.worker import run_trial
+from sacnn.train import stopping
 
 _LOOPBACK = "127.0.0.1"
 # Dask narrates every connection. What goes wrong with a trial is told with that trial.
 _QUIET = logging.CRITICAL
 
 
-class Pin(distributed.WorkerPlugin):
-    """Keeps a worker to its cores, by which XLA also sizes its thread pool."""
+class Local(distributed.WorkerPlugin):
+    """Keeps a worker to its cores, by which XLA also sizes its thread pool; and leaves signals,
+    which a terminal sends to every process, to the sweep."""
 
     def __init__(self, cores: list[int]) -> None:
         self.cores = cores
@@ -29,6 +33,8 @@ class Pin(distributed.WorkerPlugin):
     def setup(self, worker: distributed.Worker) -> None:
         if hasattr(os, "sched_setaffinity"):
             os.sched_setaffinity(0, self.cores)
+        for number in stopping.SIGNALS:
+            signal.signal(number, signal.SIG_IGN)
 
 
 @contextlib.contextmanager
@@ -52,7 +58,7 @@ def local_cluster(shares: Sequence[Share]) -> Iterator[distributed.Client]:
         workers = {
             number: {
                 "cls": distributed.Nanny,
-                "options": {**each, "env": share.environment, "plugins": [Pin(share.cores)]},
+                "options": {**each, "env": share.environment, "plugins": [Local(share.cores)]},
             }
             for number, share in enumerate(shares)
         }
@@ -74,12 +80,35 @@ def connect(address: str) -> distributed.Client:
         raise InputError(f"--scheduler: cannot connect to {address}: {error}") from error
 
 
-def run_trials(client: distributed.Client, trials: Sequence[Trial]) -> Iterator[Trial]:
-    """Starts them in about this order, and yields each as it ends."""
+def run_trials(client: distributed.Client, trials: Sequence[Trial]) -> Generator[Trial]:
+    """Starts them in about this order, and yields each as it ends. If it is interrupted or closed
+    before that, those under way save and stop."""
     futures: dict[Trial, Any] = {}
     for place, trial in enumerate(trials):
         earlier = [futures[trial.donor]] if trial.donor in futures else []
-        futures[trial] = client.submit(run_trial, trial, *earlier, pure=False, priority=-place)
+        futures[trial] = client.submit(_run, trial, *earlier, pure=False, priority=-place)
+    try:
+        yield from _as_they_end(client, futures)
+    except KeyboardInterrupt, GeneratorExit, WriteError:
+        ours = {future.key for future in futures.values()}
+        busy = [worker for worker, keys in client.processing().items() if ours & {*keys}]
+        client.cancel([*futures.values()])  # Dask lets a task that has started run on.
+        if busy:
+            client.run(_stop_training, workers=busy, on_error="ignore")
+        raise
+
+
+def _run(trial: Trial, *_earlier: None) -> None:
+    """`_earlier` holds the results of trials that must end first."""
+    with contextlib.suppress(Interrupted):  # Dask would shut the worker down.
+        run_trial(trial)
+
+
+async def _stop_training() -> None:
+    await asyncio.to_thread(stopping.stop_and_wait)
+
+
+def _as_they_end(client: distributed.Client, futures: dict[Trial, Any]) -> Iterator[Trial]:
     by_key = {future.key: trial for trial, future in futures.items()}
     for future in distributed.as_completed(futures.values(), loop=client.loop):
         trial = by_key[future.key]
@@ -87,6 +116,8 @@ def run_trials(client: distributed.Client, trials: Sequence[Trial]) -> Iterator[
             raise InputError("The scheduler has gone. The same command resumes the sweep.")
         if isinstance(error := future.exception(), distributed.KilledWorker):
             outcomes.record_failure(trial, "Its worker died at every try, perhaps out of memory.")
+        elif isinstance(error, WriteError):
+            raise error
         elif error:
             outcomes.record_failure(trial, describe(error))
         yield trial

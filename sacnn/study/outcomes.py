@@ -6,6 +6,7 @@ from typing import Any
 
 from sacnn.data.examples import digest
 from sacnn.errors import InputError
+from sacnn.output import writing
 from sacnn.study.experiment import Measure
 from sacnn.study.plan import Trial
 from sacnn.train.folder import RunFolder
@@ -54,8 +55,9 @@ def read_record(trial: Trial) -> dict[str, Any] | None:
 
 def record_failure(trial: Trial, reason: str, details: str = "") -> None:
     assert trial.folder
-    trial.folder.mkdir(parents=True, exist_ok=True)
-    (trial.folder / FAILURE).write_text(f"{reason}\n{details}", "utf-8", "backslashreplace")
+    with writing(trial.folder):
+        trial.folder.mkdir(parents=True, exist_ok=True)
+        (trial.folder / FAILURE).write_text(f"{reason}\n{details}", "utf-8", "backslashreplace")
 
 
 def measure_file(measure: Measure) -> str:

@@ -20,7 +20,7 @@ from sacnn.study.plan import Plan, Trial
 from sacnn.study.report import write_report
 from sacnn.study.report.results import collect
 from sacnn.study.worker import run_trial
-from sacnn.train import loop
+from sacnn.train import loop, stopping
 from sacnn.train.console import say
 
 
@@ -67,11 +67,12 @@ class Sweep:
         self._locate(download=True)
         if waiting := _waiting(self.plan.trials):
             start = time.monotonic()
-            for count, trial in enumerate(_carry_out(waiting, workers, scheduler), 1):
-                state, reason = status(trial)
-                clock = datetime.timedelta(seconds=round(time.monotonic() - start))
-                line = f"{count}/{len(waiting)} at {clock}, {getattr(trial.folder, 'name', '')}"
-                say(state.capitalize(), f"{line}: {reason}" if reason else line)
+            with _carrying_out(waiting, workers, scheduler) as ended:
+                for count, trial in enumerate(ended, 1):
+                    state, reason = status(trial)
+                    clock = datetime.timedelta(seconds=round(time.monotonic() - start))
+                    line = f"{count}/{len(waiting)} at {clock}, {getattr(trial.folder, 'name', '')}"
+                    say(state.capitalize(), f"{line}: {reason}" if reason else line)
         self._report()
 
     def report(self) -> None:
@@ -152,12 +153,13 @@ def _depth(trial: Trial) -> int:
     return 1 + _depth(trial.donor) if trial.donor else 0
 
 
-def _carry_out(trials: list[Trial], workers: int | None, scheduler: str | None) -> Iterator[Trial]:
-    """Yields each trial as it ends. Even a lone trial gets a worker, which may die in its stead."""
+@contextlib.contextmanager
+def _carrying_out(
+    trials: list[Trial], workers: int | None, scheduler: str | None
+) -> Iterator[Iterator[Trial]]:
+    """Gives the trials as they end. Even a lone one gets a worker, which may die in its stead."""
     if workers == 1:
-        for trial in trials:
-            run_trial(trial)
-            yield trial
+        yield _in_turn(trials)
         return
 
     from sacnn.study import cluster
@@ -169,7 +171,14 @@ def _carry_out(trials: list[Trial], workers: int | None, scheduler: str | None) 
         connection = cluster.local_cluster(
             shares.divide(*shares.find_devices(), workers, len(trials))
         )
-    with connection as client:
+    with stopping.catching(stopping.interrupt), connection as client:
         count = len(client.nthreads()) or "waiting for the first"
         say("Workers", f"{count}, with the scheduler {client.scheduler.address}")
-        yield from cluster.run_trials(client, trials)
+        with contextlib.closing(cluster.run_trials(client, trials)) as ended:
+            yield ended
+
+
+def _in_turn(trials: list[Trial]) -> Iterator[Trial]:
+    for trial in trials:
+        run_trial(trial)
+        yield trial

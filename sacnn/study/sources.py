@@ -1,6 +1,5 @@
 """Finds each trial's data, and from its config and data, its run folder."""
 
-import hashlib
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -15,6 +14,7 @@ from sacnn.register import files_of_parts
 from sacnn.study.experiment import load_experiment
 from sacnn.study.plan import Trial
 from sacnn.train.checkpoints import chosen_variables
+from sacnn.train.checksums import file_digest
 from sacnn.train.folder import RunFolder, movable_keys
 
 # These keys act on the examples after they have been read.
@@ -31,7 +31,7 @@ def locate(trials: Iterable[Trial], home: Path, data_root: Path | None, download
     for trial in trials:
         register_parts(trial)
         try:
-            trial.code = "".join(sorted({*map(_file_digest, files_of_parts(trial.settings))}))
+            trial.code = "".join(sorted({*map(file_digest, files_of_parts(trial.settings))}))
             _settle_paths(trial.settings, data_root, download)
             trial.data = _digest_once(trial, digests)
             if trial.donor and trial.donor.problem:
@@ -88,12 +88,7 @@ def data_digest(source: Source, settings: Settings) -> str:
     if source.adjacency is not None:
         matrix, _ = source.adjacency
         parts += [matrix.indptr.astype(int), matrix.indices.astype(int), matrix.data]
-    return digest(parts + [_file_digest(existing(k, settings[k])) for k in _side_files(settings)])
-
-
-def _file_digest(path: str | Path) -> str:
-    with Path(path).open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    return digest(parts + [file_digest(existing(k, settings[k])) for k in _side_files(settings)])
 
 
 def _side_files(settings: Settings) -> list[str]:

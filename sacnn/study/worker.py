@@ -13,7 +13,8 @@ from sacnn.config import from_settings
 from sacnn.data import Dataset
 from sacnn.data.dataset import make_dataset
 from sacnn.data.examples import Source
-from sacnn.errors import InputError, describe
+from sacnn.errors import InputError, WriteError, describe
+from sacnn.output import writing
 from sacnn.study import outcomes, sources
 from sacnn.study.measures import MEASURES
 from sacnn.study.plan import Trial
@@ -27,14 +28,14 @@ _ONE_AT_A_TIME = threading.Lock()
 _latest: dict[str, tuple[Any, Any]] = {}
 
 
-def run_trial(trial: Trial, *_earlier: None) -> None:
+def run_trial(trial: Trial) -> None:
     """Trains and measures whatever is missing. A failure is left in the trial's folder.
 
-    Args:
-      _earlier: the results of trials that must end first.
+    Raises:
+      WriteError: if the disk is full or read-only, where the other trials would fail too.
     """
     assert trial.folder
-    with _ONE_AT_A_TIME:
+    with _ONE_AT_A_TIME, writing(trial.folder):
         allocator.keep_freed_memory()
         keep_compiled_programs()
         trial.folder.mkdir(parents=True, exist_ok=True)
@@ -47,7 +48,9 @@ def run_trial(trial: Trial, *_earlier: None) -> None:
             (trial.folder / outcomes.FAILURE).unlink(missing_ok=True)
             try:
                 _train_and_measure(trial, RunFolder(trial.folder))
-            except Exception as error:  # Whatever it is, the other trials go on.
+            except WriteError:
+                raise
+            except Exception as error:  # Whatever else it is, the other trials go on.
                 outcomes.record_failure(trial, describe(error), traceback.format_exc())
 
 
@@ -68,6 +71,8 @@ def _train_and_measure(trial: Trial, folder: RunFolder) -> None:
             try:
                 points = MEASURES[measure.name](run, dataset, measure.levels)
                 folder.write(outcomes.measure_file(measure), [*points.items()])
+            except WriteError:
+                raise
             except InputError as error:
                 complaints.append(f"{measure.name}: {error}")
         if complaints:

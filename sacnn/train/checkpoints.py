@@ -3,6 +3,8 @@
 import contextlib
 import dataclasses
 import logging
+import os
+import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +12,13 @@ import jax
 import numpy as np
 import orbax.checkpoint as ocp
 
-from sacnn.errors import InputError
+from sacnn.errors import InputError, WriteError
+from sacnn.output import writing
+from sacnn.train.checksums import is_intact, write_checksums
 from sacnn.train.folder import RunFolder
 from sacnn.train.step import State
+
+_SPARE_BYTES = 2**20
 
 
 @dataclasses.dataclass
@@ -50,7 +56,8 @@ class Checkpoints(contextlib.AbstractContextManager):
         host = jax.process_index()
         alone = ocp.options.MultiprocessingOptions(primary_host=host, active_processes={host})
         if not read_only:
-            folder.mkdir(parents=True, exist_ok=True)
+            with writing(folder):
+                folder.mkdir(parents=True, exist_ok=True)
         options = ocp.CheckpointManagerOptions(
             max_to_keep=None if read_only else 2,
             read_only=read_only,
@@ -75,7 +82,19 @@ class Checkpoints(contextlib.AbstractContextManager):
             chosen=ocp.args.StandardSave(jax.device_get(chosen)),
             progress=ocp.args.JsonSave(dataclasses.asdict(progress)),
         )
-        self._manager.save(progress.step, args=items, force=True)
+        with writing(path := self._folder / str(progress.step)):
+            self._find_room(sum(array.nbytes for array in jax.tree.leaves((state, chosen))))
+        try:
+            self._manager.save(progress.step, args=items, force=True)
+        except Exception as error:  # TensorStore ends a long message with the system's own.
+            raise WriteError(path, str(error).rpartition(": ")[2]) from error
+        write_checksums(path)
+
+    def _find_room(self, size: int) -> None:
+        """A save that fails part-way harms no other, but Orbax's threads print pages about it."""
+        with tempfile.TemporaryFile(dir=self._folder) as probe:
+            if hasattr(os, "posix_fallocate"):
+                os.posix_fallocate(probe.fileno(), 0, size + _SPARE_BYTES)
 
     def restore(self, item: str, like: Any = None) -> Any:
         """The latest `state` or `chosen` as NumPy arrays, in the tree `like` or in dictionaries."""
@@ -87,20 +106,31 @@ class Checkpoints(contextlib.AbstractContextManager):
 
     def _restore(self, item: str, args: Any) -> Any:
         step = self.latest_step
+        damaged = InputError(
+            f"Cannot read the checkpoint {self._folder / str(step)}. Move it out of the run "
+            "folder, with any summary.json, and the command that trained it carries on from the "
+            "one before."
+        )
+        if not is_intact(self._folder / str(step), item):
+            raise damaged
         try:
             return self._manager.restore(step, args=ocp.args.Composite(**{item: args}))[item]
         except Exception as error:  # Orbax passes on TensorStore's failures as plain Exception.
-            raise InputError(
-                f"Cannot read the checkpoint {self._folder / str(step)}. "
-                "Move it away to go back to the one before."
-            ) from error
+            raise damaged from error
 
 
 def chosen_variables(folder: RunFolder) -> Any:
     """The variables of a run's best epoch so far, on the host."""
     if not folder.checkpoints.exists():
         raise InputError(f"{folder.path} has no checkpoints folder, which holds the weights.")
+    summary = folder.has("summary.json") and folder.read("summary.json")
     with Checkpoints(folder.checkpoints, read_only=True) as checkpoints:
-        if checkpoints.latest_step is None or not checkpoints.restore_progress().chosen_epoch:
+        epoch = checkpoints.latest_step and checkpoints.restore_progress().chosen_epoch
+        if summary and summary.get("chosen_epoch") != epoch:
+            raise InputError(
+                f"{folder.path} has lost its last checkpoint. Remove its summary.json, and run the "
+                "command that trained it again."
+            )
+        if not epoch:
             raise InputError(f"{folder.path} has no saved epoch yet. Train it further first.")
         return checkpoints.restore("chosen")

@@ -2,36 +2,50 @@
 
 import contextlib
 import json
+import time
 
-from tensorboardX import SummaryWriter
+from tensorboardX.event_file_writer import EventsWriter
+from tensorboardX.proto.event_pb2 import Event, SessionLog
+from tensorboardX.proto.summary_pb2 import Summary
 
 from sacnn.data.formats.files import reading
+from sacnn.output import writing
 from sacnn.train.folder import RunFolder
 
 _NAME = "metrics.jsonl"
 
 
 class MetricsLog(contextlib.AbstractContextManager):
-    """A log that starts from `step`: later entries are dropped, to be trained and logged again."""
+    """A log that starts from `step`: later entries are dropped, to be trained and logged again.
+
+    An entry is in both files before `write` returns, so no checkpoint is ahead of them.
+    `SummaryWriter` would leave that to a thread, in which a full disk goes unnoticed.
+    """
 
     def __init__(self, folder: RunFolder, step: int) -> None:
         self._path = folder.path / _NAME
-        lines = self._path.read_text().splitlines(keepends=True) if folder.has(_NAME) else []
-        whole = (line for line in lines if line.endswith("}\n"))
         with reading(self._path, ValueError, KeyError):
+            lines = self._path.read_text().splitlines(keepends=True) if folder.has(_NAME) else []
+            whole = (line for line in lines if line.endswith("}\n"))
             kept = [line for line in whole if json.loads(line)["step"] <= step]
         folder.write_bytes(_NAME, "".join(kept).encode())
-        # Event files are named by the second, so a quick relaunch needs a suffix to keep the last.
-        self._events = SummaryWriter(
-            str(folder.path), purge_step=step + 1, filename_suffix=f".{step}"
-        )
+        with writing(folder.path):
+            # Event files are named by the second, so a quick relaunch needs a suffix.
+            self._events = EventsWriter(str(folder.path / "events"), f".{step}")
+            # This has TensorBoard forget what an earlier launch logged from here on.
+            self._add(step + 1, session_log=SessionLog(status=SessionLog.START))
 
     def __exit__(self, *_: object) -> None:
-        self._events.close()
+        with contextlib.suppress(OSError):  # All is flushed, unless that has failed already.
+            self._events.close()
 
     def write(self, step: int, epoch: int, metrics: dict[str, float]) -> None:
-        with self._path.open("a") as file:
-            file.write(json.dumps({"step": step, "epoch": epoch, **metrics}) + "\n")
-        for name, value in metrics.items():
-            self._events.add_scalar(name, value, step)
+        values = [Summary.Value(tag=name, simple_value=value) for name, value in metrics.items()]
+        with writing(self._path):
+            with self._path.open("a") as file:
+                file.write(json.dumps({"step": step, "epoch": epoch, **metrics}) + "\n")
+            self._add(step, summary=Summary(value=values))
+
+    def _add(self, step: int, **content: object) -> None:
+        self._events.write_event(Event(wall_time=time.time(), step=step, **content))
         self._events.flush()

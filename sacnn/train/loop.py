@@ -52,12 +52,12 @@ def train(
     info, config = dataset.info, settle(config, dataset)
     hosts.require_same((info.sha256, info.graph_sha256), "data")
     check_augmentation(config.augment, info)
-    hosts.from_writer(folder.check_data, info)
+    hosts.from_writer(folder.check_data, dataset)
     hosts.from_writer(folder.check_config, config)
     trainer = Trainer(config, dataset, pyramid, donor)
     transfer = trainer.transfer and trainer.transfer.to_json()
     with Records(folder) as records:
-        finished = records.claim(config, info, trainer.pyramid, transfer)
+        finished = records.claim(config, dataset, trainer.pyramid, transfer)
         console.introduce(dataset, config.data.path, trainer.model, trainer.parameters)
         if transfer:
             console.say_transfer(config.train.start_from, transfer)

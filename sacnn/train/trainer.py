@@ -15,15 +15,15 @@ from ml_collections import ConfigDict
 
 from sacnn.data import Dataset, Split
 from sacnn.data.graphs import make_pyramid, stack_graphs
-from sacnn.errors import DivergenceError
+from sacnn.errors import DivergenceError, InputError
 from sacnn.graph.graclus import Pyramid
 from sacnn.models import make_model
 from sacnn.tasks import make_task
-from sacnn.train import console, hosts
+from sacnn.train import console, hosts, stopping
 from sacnn.train.batches import Batches
 from sacnn.train.checkpoints import Progress
 from sacnn.train.evaluate import make_predictor
-from sacnn.train.folder import FORMAT
+from sacnn.train.folder import FORMAT, count_examples
 from sacnn.train.givens import Givens
 from sacnn.train.machine import processor_name, usable_cores
 from sacnn.train.optimiser import make_optimiser
@@ -34,6 +34,8 @@ from sacnn.train.transfer import Donor
 
 CHECKPOINT_SECONDS = 30.0
 EPOCH_LINES = 30
+MAX_PARAMETERS = 2**31
+MAX_STEPS = 2**31 - 1  # Optax counts them in 32 bits.
 
 
 class Trainer:
@@ -66,6 +68,8 @@ class Trainer:
         self.placement = placement = Placement.for_batch(batch_size)
         self.batches = Batches(dataset.train, batch_size, order_key, placement)
         self.steps = config.train.epochs * self.batches.steps_per_epoch
+        if self.steps > MAX_STEPS:
+            raise InputError(f"A run may take {MAX_STEPS:,} steps; this one {self.steps:,}.")
         self.optimiser = make_optimiser(config.train, self.steps)
         self.givens = placement.copy(Givens.of(dataset.info, pyramid))
         self.step_key = jax.random.wrap_key_data(placement.copy(jax.random.key_data(step_key)))
@@ -81,6 +85,11 @@ class Trainer:
         self.shapes = self._initialise.eval_shape(*self._init_arguments)
         params = self.shapes.variables["params"]
         self.parameters = sum(p.size for p in jax.tree.leaves(params))
+        if self.parameters > MAX_PARAMETERS:
+            raise InputError(
+                f"This network has {self.parameters:,} parameters, and the limit is "
+                f"{MAX_PARAMETERS:,}. Lower model.channels, model.order or model.hidden."
+            )
         self.transfer = donor and donor.give(self.model, params, dataset.info, pyramid)
 
     def start(self, saved: tuple[State, Any, Progress] | None = None) -> None:
@@ -97,22 +106,28 @@ class Trainer:
         self.state = self.placement.copy(state)
 
     def fit(self, records: Records) -> None:
-        """Takes the remaining steps, pausing at the end of each epoch and to save."""
+        """Takes the remaining steps, pausing at the end of each epoch and to save.
+
+        Raises:
+          Interrupted: after a signal, once it has saved.
+        """
         progress, per_epoch = self.progress, self.batches.steps_per_epoch
         compiled = self.compile_step()
-        with console.ProgressBar(progress.step, self.steps) as bar:
+        with stopping.deferred() as stop, console.ProgressBar(progress.step, self.steps) as bar:
             save_at = time.monotonic() + CHECKPOINT_SECONDS
-            while progress.step < self.steps:
+            is_stopping = False
+            while progress.step < self.steps and not is_stopping:
                 epoch = progress.step // per_epoch + 1
                 with self._timing("train"):
-                    for loss in self.take_steps(compiled, epoch * per_epoch, save_at):
+                    for loss in self.take_steps(compiled, epoch * per_epoch, save_at, stop):
                         progress.step += 1
                         progress.epoch_loss += loss
                         self._check(math.isfinite(loss), "The loss is")
                         bar.advance(loss)
                 if progress.step == epoch * per_epoch:
                     self._finish_epoch(epoch, records)
-                if progress.step == self.steps or time.monotonic() >= save_at:
+                is_stopping = bool(stop.signal)
+                if is_stopping or progress.step == self.steps or time.monotonic() >= save_at:
                     state = _to_host(self.state)
                     finite = (np.isfinite(array).all() for array in jax.tree.leaves(state))
                     self._check(all(finite), "The weights are")
@@ -135,11 +150,7 @@ class Trainer:
             "validation": self.progress.validation,
             "chosen_epoch": self.progress.chosen_epoch,
             "parameters": self.parameters,
-            "examples": {
-                "train": dataset.train.size,
-                "validation": dataset.validation.size,
-                "test": dataset.test.size,
-            },
+            "examples": count_examples(dataset),
             "seconds": {name: round(value, 3) for name, value in self.progress.seconds.items()},
             "data": {"name": dataset.info.name, "sha256": dataset.info.sha256},
             "environment": {
@@ -165,7 +176,9 @@ class Trainer:
         jitted = jax.jit(step, donate_argnums=0, out_shardings=self.placement.whole)
         return jitted, (self.state, batches.feed(0), self.givens, self.step_key)
 
-    def take_steps(self, step: Any, end: int, deadline: float = math.inf) -> Iterator[float]:
+    def take_steps(
+        self, step: Any, end: int, deadline: float = math.inf, stop: stopping.Stop | None = None
+    ) -> Iterator[float]:
         """Yields each loss one step late, so that the device never waits for the host."""
         pending = None
         for number in range(self.progress.step, end):
@@ -176,7 +189,7 @@ class Trainer:
             if pending is not None:
                 yield float(pending)
             pending = loss
-            if time.monotonic() >= deadline:
+            if (stop and stop.is_due(number)) or time.monotonic() >= deadline:
                 break
         yield float(loss)
 

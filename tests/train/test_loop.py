@@ -1,4 +1,3 @@
-import json
 import os
 import shutil
 import subprocess
@@ -9,36 +8,13 @@ import numpy as np
 import pytest
 
 import sacnn
-from sacnn.config import load_config
 from sacnn.data import load_dataset
 from sacnn.errors import DivergenceError, InputError
 from sacnn.tasks import Classification
 from sacnn.train import console, loop, trainer
 from sacnn.train.checkpoints import Checkpoints
 from sacnn.train.folder import RunFolder
-
-STEPS_PER_EPOCH = 6
-
-
-def tiny(**changes):
-    settings = {
-        "data.train_examples": 32 * STEPS_PER_EPOCH + 5,
-        "augment.cutout": 2,
-        "model.channels": 8,
-        "model.stages": (1,),
-        "model.readout": "dense",
-        "train.epochs": 3,
-        "train.learning_rate": 0.02,
-    }
-    return load_config("digits", settings | {k.replace("__", "."): v for k, v in changes.items()})
-
-
-def log_of(folder):
-    return [json.loads(line) for line in (folder / "metrics.jsonl").read_text().splitlines()]
-
-
-def contents(folder):
-    return {file: file.read_bytes() for file in folder.rglob("*") if file.is_file()}
+from tests.train.helpers import contents, log_of, tiny
 
 
 @pytest.fixture(scope="module")
@@ -154,7 +130,7 @@ def test_another_config_or_other_data_is_refused_and_nothing_changes(finished, t
     with pytest.raises(InputError, match=r"train\.epochs was 3 and is now 4"):
         loop.train(tiny(train__epochs=4), finished)
     np.savez(tmp_path / "other.npz", x_train=np.ones((20, 8, 8)), y_train=np.arange(20) % 2)
-    with pytest.raises(InputError, match="different data"):
+    with pytest.raises(InputError, match=r"train examples was 197 and is now 14;.* lost '2', '3'"):
         loop.train(tiny(data__path=str(tmp_path / "other.npz")), finished)
     assert contents(finished) == before
 
@@ -178,8 +154,9 @@ def test_a_folder_may_start_with_a_log_but_not_lose_its_config(finished, tmp_pat
 
 def test_two_trainers_cannot_share_a_folder(finished):
     folder = RunFolder(finished)
+    config = folder.config()
     with (
-        folder.claim(folder.config(), folder.dataset_info(), None),
+        folder.claim(config, load_dataset(config.data, 0), None),
         pytest.raises(InputError, match="Another"),
     ):
         loop.train(tiny(), finished)

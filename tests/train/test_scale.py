@@ -3,9 +3,12 @@
 import ipaddress
 import json
 import os
+import shutil
+import signal
 import socket
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import jax
@@ -51,12 +54,13 @@ def start(workdir, devices, *flags, script=ROOT / "launch.py"):
     )
 
 
-def on_two_hosts(workdirs, flags=((), ())):
+def on_two_hosts(workdirs, flags=((), ()), meanwhile=lambda hosts: None):
     """Each one's exit status and output."""
     with socket.create_server(("127.0.0.1", 0)) as server:
         job = f"--coordinator=127.0.0.1:{server.getsockname()[1]}", "--processes=2"
     hosts = [start(workdirs[n], 2, *job, f"--process={n}", *flags[n]) for n in range(2)]
     try:
+        meanwhile(hosts)
         outputs = [host.communicate(timeout=400)[0] for host in hosts]
     finally:
         for host in hosts:
@@ -87,6 +91,11 @@ def test_eight_devices_give_the_weights_and_batch_statistics_of_one(on_one_devic
     assert "8 × cpu" in output, output
     assert assert_same_run(tmp_path / "run", on_one_device)["devices"] == 8
 
+    moved = shutil.copytree(tmp_path / "run", tmp_path / "moved")
+    (moved / "summary.json").unlink()
+    loop.train(load_config("digits", SMALL), moved)  # Restores all its state, on one device.
+    assert assert_same_run(moved, on_one_device)["devices"] == 1
+
 
 @needs_loopback
 def test_two_hosts_resume_one_devices_run_and_only_the_first_writes(
@@ -107,6 +116,23 @@ def test_two_hosts_resume_one_devices_run_and_only_the_first_writes(
     assert "4 × cpu in 2 processes" in first and "from step 2 of 6" in first
     assert "Epoch" not in second and not (tmp_path / "second").exists()
     assert assert_same_run(tmp_path / "first", on_one_device)["processes"] == 2
+
+
+@pytest.mark.slow
+@needs_loopback
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
+def test_a_signal_to_one_host_has_both_stop_and_the_first_save(number, tmp_path, default_handlers):
+    def interrupt(hosts):
+        log = tmp_path / "metrics.jsonl"
+        while hosts[0].poll() is None and not (log.exists() and log.stat().st_size):
+            time.sleep(0.1)
+        hosts[1].send_signal(number)
+
+    long = ["--config.train.epochs=100000", "--config.model.conv=classic"]
+    statuses, outputs = on_two_hosts([tmp_path] * 2, [long] * 2, interrupt)
+    assert statuses == [128 + signal.SIGTERM] * 2, outputs
+    last = json.loads((tmp_path / "metrics.jsonl").read_text().splitlines()[-1])
+    assert max(int(step.name) for step in (tmp_path / "checkpoints").iterdir()) >= last["step"]
 
 
 @pytest.mark.slow
