@@ -32,7 +32,7 @@ def run(tmp_path_factory):
     train = {"x_train": DIGITS.images[:100], "y_train": LABELS[DIGITS.target[:100]]}
     np.savez(data, **train, x_test=IMAGES, y_test=TRUTH)
     small = {"data.path": data, "model.channels": 4, "model.stages": (1, 1), "train.epochs": 3}
-    loop.train(load_config("digits", small), folder := data.with_name("<b>run"))
+    loop.train(load_config("digits", small), folder := data.with_name("<b>run\x1b"))
     return sacnn.load(folder)
 
 
@@ -61,6 +61,7 @@ def test_the_page_counts_the_mistakes_and_keeps_labels_as_text(run, tmp_path):
     write_inspection(run, tmp_path / "page.html")
     page, names = Page(tmp_path / "page.html"), run.info.class_names
     assert not page.tags & {"script", "b"}
+    assert r"<title>Run &lt;b&gt;run\x1b<" in (tmp_path / "page.html").read_text()
     assert all(address.startswith("data:") for address in page.addresses)
     counts = confusion_matrix(TRUTH, run.predict(IMAGES), labels=names)
     assert page.rows[:4] == [
@@ -70,6 +71,13 @@ def test_the_page_counts_the_mistakes_and_keeps_labels_as_text(run, tmp_path):
     columns = run.predictions(IMAGES)
     worst = np.argmin([columns[f"probability_{label}"][n] for n, label in enumerate(TRUTH)])
     assert page.rows[5][:3] == [str(worst + 1), TRUTH[worst], columns["prediction"][worst]]
+
+
+def test_a_log_that_is_not_text_is_named(run, tmp_path, monkeypatch):
+    (tmp_path / "metrics.jsonl").write_bytes(b"\xff")
+    monkeypatch.setattr(run.folder, "path", tmp_path)
+    with pytest.raises(InputError, match=r"Cannot read .*metrics\.jsonl"):
+        write_inspection(run, tmp_path / "page.html")
 
 
 def test_a_filter_function_is_the_chebyshev_series_of_the_largest_coefficients(run):

@@ -7,6 +7,7 @@ from sacnn import pages
 from sacnn.data.formats.files import reading
 from sacnn.inspection import curves, mistakes, structure
 from sacnn.output import check_output, write_output
+from sacnn.pages.figures import figure_style
 from sacnn.train.console import scores
 from sacnn.train.run import Run
 
@@ -19,26 +20,29 @@ def write_inspection(run: Run, path: Path, labelled: str | None = None) -> str:
     raw = run.labelled(labelled)
     examples = run.encoded(raw)
     outputs = run.outputs(examples)
+    metrics = run.task.metrics(outputs, examples.targets)
     facts = {
         "Task": run.info.targets.describe(),
         "Network": run.model.describe(),
         "Layer": run.model.describe_layer(),
         "Examples": f"{examples.size:,}, from {labelled or 'the test split'}",
-        "Scores": scores(run.task.metrics(outputs, examples.targets)),
+        "Scores": scores(metrics),
     }
-    with pages.figure_style():
+    if warning := run.task.warning(metrics):
+        facts["Warning"] = warning
+    with figure_style():
         parts = [
             *curves.section(_history(run.folder.path / "metrics.jsonl")),
             *mistakes.section(run.info, raw, examples, outputs),
             *structure.section(run, raw, examples),
         ]
     text = pages.page(f"Run {run.folder.path.name}", _NOTE, facts, parts)
-    write_output(path, text.encode(errors="replace"))
+    write_output(path, text.encode())
     return f"Wrote {path}"
 
 
 def _history(log: Path) -> list[dict[str, float]]:
     """A run that is still training may have half a line at the end."""
-    lines = log.read_text().splitlines(keepends=True) if log.exists() else []
     with reading(log, ValueError):
+        lines = log.read_text().splitlines(keepends=True) if log.exists() else []
         return [json.loads(line) for line in lines if line.endswith("}\n")]

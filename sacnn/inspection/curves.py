@@ -6,6 +6,7 @@ from matplotlib.ticker import MaxNLocator
 
 from sacnn import pages
 from sacnn.inspection.panels import panels
+from sacnn.pages.figures import render
 
 
 def section(history: list[dict[str, float]]) -> Iterator[str]:
@@ -19,4 +20,4 @@ def section(history: list[dict[str, float]]) -> Iterator[str]:
         axes.plot(*zip(*((line["epoch"], line[name]) for line in history), strict=True), ".-")
         axes.set_xlabel("epoch")
         axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
-    yield pages.picture(pages.render(figure), f"By epoch: {', '.join(names)}")
+    yield pages.picture(render(figure), f"By epoch: {', '.join(names)}")

@@ -3,7 +3,6 @@
 import functools
 import math
 from collections.abc import Callable, Iterator, Mapping
-from html import escape
 from typing import Any
 
 import jax
@@ -17,6 +16,8 @@ from sacnn.data import Split
 from sacnn.data.formats.labels import numbered
 from sacnn.inspection.panels import panels
 from sacnn.layers.structure_aware import Relations
+from sacnn.pages.figures import render
+from sacnn.pages.text import visible
 from sacnn.tasks.contact_sheets import as_pictures
 from sacnn.train.run import Run
 
@@ -51,12 +52,12 @@ def section(run: Run, layers: Mapping[str, Relations], batch: Split, name: str) 
     quantity = "how far the data has moved r from its anchor" if is_anchored else "r"
     yield "<h2>Relations on one example</h2>"
     yield (
-        f"<p>Example {escape(name)}. A stroke runs from a vertex halfway to a neighbour that it "
-        f"reads, and its colour is {quantity}.</p>"
+        f"<p>Example {pages.escape(name)}. A stroke runs from a vertex halfway to a neighbour "
+        f"that it reads, and its colour is {quantity}.</p>"
     )
     # As SVG, the vertices' names are set by the browser, which has fonts for every script.
     format_ = "png" if kind in ("images", "poses") else "svg"
-    yield pages.picture(pages.render(figure, format_), "Each layer's relations", format_)
+    yield pages.picture(render(figure, format_), "Each layer's relations", format_)
 
 
 def _draw_edges(
@@ -125,7 +126,7 @@ def _on_graph(names: list[str], strengths: np.ndarray, axes: Any, relations: Rel
     sizes = 4 + 50 * strengths[shown] / (strengths.max() or 1)
     axes.scatter(*places[shown].T, sizes, "0.3", zorder=3)
     for vertex, angle in zip(shown, angles, strict=True):
-        label = "".join(filter(str.isprintable, names[vertex][:20]))
+        label = visible(names[vertex])[:20]
         on_left = 90 < angle < 270
         alignment = {
             "ha": "right" if on_left else "left",

@@ -3,7 +3,6 @@
 import io
 import textwrap
 from collections.abc import Iterator, Sequence
-from html import escape
 
 import numpy as np
 import scipy.special
@@ -13,6 +12,7 @@ from sacnn import pages
 from sacnn.data import DatasetInfo, Split
 from sacnn.data.formats.labels import numbered
 from sacnn.inspection.panels import panels
+from sacnn.pages.figures import render
 from sacnn.tasks.contact_sheets import as_pictures
 
 _WORST = 12
@@ -62,7 +62,7 @@ def _confusion(
     figure, (axes,) = panels(["Share of each label's examples"], height=4.6, across=2)
     figure.colorbar(axes.imshow(shares**0.5, cmap="Blues", vmin=0, vmax=1), format=_squared)
     axes.grid(False)
-    yield pages.picture(pages.render(figure), "The confusion matrix")
+    yield pages.picture(render(figure), "The confusion matrix")
     if choices is names:
         np.fill_diagonal(counts, 0)
     largest = np.unravel_index(np.argsort(-counts, axis=None, kind="stable")[:_WORST], counts.shape)
@@ -101,7 +101,7 @@ def _residuals(predicted: np.ndarray, actual: np.ndarray) -> Iterator[str]:
     for axes in (fit, trend, spread):
         axes.locator_params("x", nbins=4)  # Leaves room for long numbers.
     yield "<h2>Residuals</h2>"
-    yield pages.picture(pages.render(figure), "Predictions beside actual values, and residuals")
+    yield pages.picture(render(figure), "Predictions beside actual values, and residuals")
 
 
 def _largest_errors(
@@ -134,7 +134,7 @@ def _examples(
 
 
 def _cell(text: str) -> str:
-    return f"<td>{escape(text)}</td>"
+    return f"<td>{pages.escape(text)}</td>"
 
 
 def _thumbnails(images: np.ndarray) -> Iterator[str]:
@@ -147,4 +147,4 @@ def _thumbnails(images: np.ndarray) -> Iterator[str]:
 def _excerpts(texts: np.ndarray) -> Iterator[str]:
     for text in texts:
         excerpt = textwrap.fill(" ".join(text.split()), 300, max_lines=1, placeholder=" …")
-        yield f'<td class="text">{escape(excerpt)}</td>'
+        yield f'<td class="text">{pages.escape(excerpt)}</td>'

@@ -15,6 +15,7 @@ from sacnn.inspection import drawings
 from sacnn.inspection.panels import panels
 from sacnn.layers.structure_aware import Relations
 from sacnn.ops.bases import BASES
+from sacnn.pages.figures import render
 from sacnn.train.run import Run
 
 _EXAMPLES = 16
@@ -77,7 +78,7 @@ def _filter_functions(run: Run, layers: Mapping[str, Relations]) -> Iterator[str
         "<p>The weight f(r) that a neighbour gets at relation r, for each layer's "
         f"{_FILTERS} strongest pairs of an input and an output channel.</p>"
     )
-    yield pages.picture(pages.render(figure), "Each layer's filter functions")
+    yield pages.picture(render(figure), "Each layer's filter functions")
 
 
 def _spreads(layers: Mapping[str, Relations], examples: int) -> Iterator[str]:
@@ -92,4 +93,4 @@ def _spreads(layers: Mapping[str, Relations], examples: int) -> Iterator[str]:
         f"<p>Over every edge of {examples} examples. Narrow spikes are edges that stay at their "
         "anchors, or at ±1 a saturated tanh.</p>"
     )
-    yield pages.picture(pages.render(figure), "A histogram of each layer's relations")
+    yield pages.picture(render(figure), "A histogram of each layer's relations")

@@ -95,10 +95,7 @@ class Clustering(Task):
         ) * bool(metrics["collapsed"])
 
     def files(self, test: Split, logits: np.ndarray) -> Iterator[tuple[str, bytes]]:
-        yield (
-            "clusters.csv",
-            to_csv(self.columns(test.ids, logits)).encode(errors="surrogateescape"),
-        )
+        yield "clusters.csv", to_csv(self.columns(test.ids, logits)).encode()
         for cluster, sheet in contact_sheets(test.inputs, logits):
             yield f"clusters/{cluster}.png", sheet
 

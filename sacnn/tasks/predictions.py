@@ -8,9 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from sacnn.pages.text import encodable
+
 CSV_SIGNATURE = rb"id,prediction(,(probability|prediction)_|\r\n)"
 # What a spreadsheet would run as a formula. A signed number is only a number.
-_FORMULA = re.compile(r"(?![-+][\d.]+(e[-+]?\d+)?$)\s*[-=+@].+", re.DOTALL | re.IGNORECASE)
+# Japanese Excel takes the full-width signs too.
+_FORMULA = re.compile(r"(?![-+][\d.]+(e[-+]?\d+)?$)\s*[-=+@－＝＋＠].+", re.DOTALL | re.IGNORECASE)
 
 
 def to_csv(columns: Mapping[str, np.ndarray]) -> str:
@@ -18,7 +21,7 @@ def to_csv(columns: Mapping[str, np.ndarray]) -> str:
     writer = csv.writer(text)
     writer.writerow(columns)
     writer.writerows(zip(*(_cells(name, values) for name, values in columns.items()), strict=True))
-    return text.getvalue()
+    return encodable(text.getvalue())
 
 
 def _cells(name: str, values: np.ndarray) -> list[Any]:

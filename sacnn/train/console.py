@@ -13,6 +13,7 @@ from tqdm import tqdm
 
 from sacnn.data import Dataset
 from sacnn.models import Network
+from sacnn.pages.text import visible
 from sacnn.train import hosts
 
 LONG_SECONDS = 600
@@ -21,7 +22,7 @@ _STEPS_TO_TIME = 5
 
 def say(label: str, text: str) -> None:
     if hosts.is_writer():
-        tqdm.write(f"{label:<12}{text}")
+        tqdm.write(f"{label:<12}{visible(text)}")
         sys.stdout.flush()
 
 

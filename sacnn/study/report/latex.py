@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
+from sacnn.pages.text import code_point, squeezed
 from sacnn.study.report.results import Results, Table
 from sacnn.study.report.wording import KEY, word
 
@@ -23,6 +24,7 @@ _ESCAPES = {
     "~": r"\textasciitilde{}",
     "^": r"\textasciicircum{}",
     "-": "-{}",
+    "`": "{`}",  # After ! or ?, it would turn that upside down.
     "±": r"$\pm$",
     "×": r"$\times$",
     "−": "$-$",
@@ -31,6 +33,8 @@ _ESCAPES = {
     "↑": r"$\uparrow$",
     "↓": r"$\downarrow$",
 }
+# TeX stops at a table wider than 5.7 metres.
+_MAX_CELL = 100
 
 
 def document(results: Results, names: Sequence[str]) -> str:
@@ -51,12 +55,12 @@ def document(results: Results, names: Sequence[str]) -> str:
 def table(shown: Table, results: Results) -> str:
     """A `tabular` that needs booktabs. The paper's figures have lines of their own."""
     header, rows, footnotes = word(shown)
-    lines = [f"% {name}: {' '.join(fact.split())}" for name, fact in results.provenance.items()]
+    lines = [f"% {name}: {squeezed(fact)}" for name, fact in results.provenance.items()]
     lines += [rf"\begin{{tabular}}{{l{'c' * (len(header) - 1)}}}", r"\toprule"]
-    lines += [_line(map(_text, header)), r"\midrule"]
+    lines += [_line(map(_cell, header)), r"\midrule"]
     for name, cells in rows:
         ours, papers, _ = zip(*cells, strict=True)
-        lines.append(_line(map(_text, [name, *ours])))
+        lines.append(_line([_cell(name), *map(_text, ours)]))
         if any(papers):
             lines.append(_line(["", *(rf"\textit{{{_text(paper)}}}" for paper in papers)]))
     comments = [f"% {_text(footnote)}" for footnote in footnotes]
@@ -67,11 +71,19 @@ def _line(cells: Iterable[str]) -> str:
     return " & ".join(cells) + r" \\"
 
 
+def _cell(text: str) -> str:
+    text = _in_fonts(text)
+    return _text(text[:_MAX_CELL] + "..." * (len(text) > _MAX_CELL))
+
+
 def _text(text: str) -> str:
-    return "".join(_ESCAPES.get(c) or _character(c) for c in " ".join(text.split()))
+    return "".join(_ESCAPES.get(c, c) for c in _in_fonts(text))
 
 
-def _character(character: str) -> str:
+def _in_fonts(text: str) -> str:
     """pdfLaTeX stops at a letter that it has no font for, so that one is given by number."""
-    is_latin = ord(character) < 0x100 and character.isprintable() and character not in "ÐðÞþ«»"
-    return character if is_latin else f"[U+{ord(character):04X}]"
+
+    def is_known(c: str) -> bool:
+        return c in _ESCAPES or (ord(c) < 0x100 and c.isprintable() and c not in "ÐðÞþ«»")
+
+    return "".join(c if is_known(c) else code_point(c) for c in squeezed(text))

@@ -1,9 +1,9 @@
 """The report as one HTML page."""
 
 from collections.abc import Sequence
-from html import escape
 
 from sacnn import pages
+from sacnn.pages import escape
 from sacnn.study.report.results import Results, Table
 from sacnn.study.report.wording import KEY, Words, word
 
@@ -25,5 +25,5 @@ def _table(shown: Table) -> str:
 
 
 def _cell(cell: Words) -> str:
-    mark = ' class="gap"' * cell.has_gap
+    mark = ' class="gap"' * cell.is_marked
     return f"<td{mark}>{escape(cell.ours)}<small>{escape(cell.paper)}</small></td>"

@@ -20,18 +20,19 @@ def means(results: Results) -> str:
     for place, entry in _entries(results):
         gaps = "; ".join(": ".join(filter(None, gap)) for gap in dict.fromkeys(entry.gaps))
         figures = entry.mean, entry.deviation, len(entry.values), entry.paper
-        lines.append((*place, *figures, gaps, *provenance.values()))
-    return _csv((*_PLACE, "mean", "deviation", "seeds", "paper", "gaps", *provenance), lines)
+        lines.append((*place, *figures, gaps, *provenance.values(), len(entry.collapsed)))
+    names = *_PLACE, "mean", "deviation", "seeds", "paper", "gaps", *provenance, "collapsed"
+    return _csv(names, lines)
 
 
 def trials(results: Results) -> str:
     """A line for each seed of each cell."""
-    lines = [
-        (*place, trial.settings["seed"], value, getattr(trial.folder, "name", ""))
-        for place, entry in _entries(results)
-        for trial, value in entry.values.items()
-    ]
-    return _csv((*_PLACE, "seed", "value", "run"), lines)
+    lines = []
+    for place, entry in _entries(results):
+        for trial, value in entry.values.items():
+            run, collapsed = getattr(trial.folder, "name", ""), int(trial in entry.collapsed)
+            lines.append((*place, trial.settings["seed"], value, run, collapsed))
+    return _csv((*_PLACE, "seed", "value", "run", "collapsed"), lines)
 
 
 def _entries(results: Results) -> Iterator[tuple[tuple[str, ...], Entry]]:

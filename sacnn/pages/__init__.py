@@ -1,15 +1,10 @@
-"""HTML pages that load nothing else, and the figures in them. Users' text stays text in both."""
+"""HTML pages that load nothing else, and in which a user's text stays text."""
 
 import base64
-import contextlib
-import io
-import warnings
-from collections.abc import Iterable, Iterator, Mapping
-from html import escape
-from typing import Any
+import html
+from collections.abc import Iterable, Mapping
 
-import matplotlib as mpl
-from matplotlib.figure import Figure
+from sacnn.pages.text import visible
 
 SIGNATURE = """<!doctype html>
 <html lang="en">
@@ -33,19 +28,6 @@ small { display: block; color: #5f5f5f } .gap { background: #fff4e0 }
 .thumbnail img { width: 4rem; margin: 0; image-rendering: pixelated }
 .text { white-space: normal; text-align: left; min-width: 20rem; overflow-wrap: anywhere }
 """
-
-_FIGURE_STYLE: Any = {
-    "text.parse_math": False,  # A label is the user's text.
-    "font.size": 9,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.grid": True,
-    "axes.axisbelow": True,
-    "grid.color": "0.92",
-    "legend.frameon": False,
-    "pdf.fonttype": 42,
-    "svg.fonttype": "none",
-}
 
 
 def page(title: str, note: str, facts: Mapping[str, str], parts: Iterable[str]) -> str:
@@ -76,14 +58,5 @@ def picture(content: bytes, description: str, kind: str = "png") -> str:
     return f'<img alt="{escape(description)}" src="data:image/{media};base64,{source}">'
 
 
-@contextlib.contextmanager
-def figure_style() -> Iterator[None]:
-    with mpl.rc_context(_FIGURE_STYLE), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        yield
-
-
-def render(figure: Figure, kind: str = "png") -> bytes:
-    content = io.BytesIO()
-    figure.savefig(content, format=kind, dpi=120)
-    return content.getvalue()
+def escape(text: str) -> str:
+    return html.escape(visible(text))
