@@ -7,6 +7,8 @@ import scipy.sparse
 from numpy.typing import ArrayLike
 
 from sacnn.errors import InputError, choose
+from sacnn.graph.checks import check_count, real_array
+from sacnn.graph.edges import MAX_EDGES, MAX_VERTICES, check_size, square_matrix
 
 Adjacency: TypeAlias = scipy.sparse.csr_array  # noqa: UP040  # A `type` could not be called.
 """[vertices, vertices], where [j, i] is the weight of the edge j -> i."""
@@ -26,18 +28,20 @@ def nearest_neighbours(points: ArrayLike, k: int, metric: str = "euclidean") -> 
         for `cosine`, constant for `correlation`) gets no edges.
     """
     search = choose("metric", metric, METRICS)
-    points = np.asarray(points, np.float64)
+    points = real_array("points", points)
     if points.ndim != 2 or 0 in points.shape:
         raise InputError(f"points must be [vertices, dimensions]; got shape {points.shape}.")
-    if not (finite := np.isfinite(points).all(1)).all():
-        raise InputError(f"points must be finite; point {finite.argmin()} is not.")
-    if k < 1:
-        raise InputError(f"k must be at least 1; got {k}.")
+    count, k = len(points), check_count("k", k, MAX_EDGES)
+    check_size(f"The graph of each point's {k:,} nearest", count, count * min(k, count - 1))
+    points = points.astype(np.float64, copy=False)
+    # Larger ones could overflow when they are squared.
+    if not (finite := (abs(points) <= np.finfo(np.float32).max).all(1)).all():
+        raise InputError(f"points must be finite in float32; point {finite.argmin()} is not.")
     vertices, neighbours, weights = search(points, k)
     receivers = np.broadcast_to(vertices[:, None], neighbours.shape)
     real = weights > 0
     ends = vertices[neighbours[real]], receivers[real]
-    return Adjacency((weights[real], ends), shape=(len(points), len(points)))
+    return Adjacency((weights[real], ends), shape=(count, count))
 
 
 def skeleton(bones: Any, frames: int) -> Adjacency:
@@ -46,9 +50,14 @@ def skeleton(bones: Any, frames: int) -> Adjacency:
     Args:
       bones: the [joints, joints] adjacency of one frame. Vertex `frame * joints + joint`.
     """
-    bones = Adjacency(bones, dtype=float)
+    bones = Adjacency(square_matrix("bones", bones), dtype=float)
+    frames, joints = check_count("frames", frames, MAX_VERTICES), bones.shape[0]
+    edges = frames * bones.nnz + 2 * (frames - 1) * joints
+    check_size(f"A skeleton in {frames:,} frames", frames * joints, edges)
+    if not (np.isfinite(bones.data) & (bones.data >= 0)).all():
+        raise InputError("bones must be finite and not negative.")
     steps = scipy.sparse.eye_array(frames + 1, k=1).tocsr()[:frames, :frames]
-    across_time = scipy.sparse.kron(steps + steps.T, scipy.sparse.eye_array(bones.shape[0]))
+    across_time = scipy.sparse.kron(steps + steps.T, scipy.sparse.eye_array(joints))
     within_frames = scipy.sparse.kron(scipy.sparse.eye_array(frames), bones)
     return Adjacency(within_frames + TIME_WEIGHT * (bones.max() or 1) * across_time)
 

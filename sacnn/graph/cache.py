@@ -8,7 +8,6 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from sacnn.errors import InputError
 from sacnn.graph.edges import given_matrix
 from sacnn.graph.graph import Graph
 
@@ -48,9 +47,7 @@ class Derived(NamedTuple):
         return jax.pure_callback(on_host, result, *arrays, vmap_method="sequential")
 
     def attach(self, graph: Graph) -> Graph:
-        """The graph with this in its cache."""
-        if graph.vertex_mask.ndim > 1:
-            raise InputError("prepare takes one graph, not a stack.")
+        """The graph, which is not a stack, with this in its cache."""
         return graph._replace(cache={**(graph.cache or {}), self.key: self.of(graph)})
 
 

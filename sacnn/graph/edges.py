@@ -6,7 +6,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sacnn.errors import InputError
+from sacnn.graph.checks import check_count, real_array
 from sacnn.graph.tables import PADDING
+
+# Within these, the cells of a neighbour table can be numbered in int32.
+MAX_VERTICES = 20_000_000
+MAX_EDGES = 400_000_000
 
 
 class Edges(NamedTuple):
@@ -30,6 +35,13 @@ class Edges(NamedTuple):
     features: Any
 
 
+def check_size(what: str, vertices: int = 0, edges: int = 0) -> None:
+    """Refuses a graph that is past the limits. Call it before anything of that size is made."""
+    for unit, count, most in ("vertices", vertices, MAX_VERTICES), ("edges", edges, MAX_EDGES):
+        if count > most:
+            raise InputError(f"{what} has {count:,} {unit}, and the limit is {most:,}.")
+
+
 def make_edges(
     senders: ArrayLike,
     receivers: ArrayLike,
@@ -42,9 +54,13 @@ def make_edges(
     break_ties: bool,
 ) -> Edges:
     """Checks the arguments of `Graph.from_edges`, since JAX would clamp a bad index silently."""
-    if np.asarray(num_vertices).dtype.kind not in "iu" or not 0 < num_vertices < 2**31:
-        raise InputError(f"num_vertices must be a whole number in [1, 2^31); got {num_vertices}.")
-    count, num_vertices = np.size(senders), int(num_vertices)
+    num_vertices = check_count("num_vertices", num_vertices, MAX_VERTICES)
+    if isinstance(senders, range):  # It takes no memory until it is an array.
+        check_size("The graph", edges=len(senders))
+    senders = real_array("senders", senders)
+    if senders.ndim != 1:
+        raise InputError(f"senders must be [edges]; got shape {senders.shape}.")
+    check_size("The graph", edges=(count := len(senders)))
     senders = _indices("senders", senders, count, num_vertices)
     receivers = _indices("receivers", receivers, count, num_vertices)
     loops = np.zeros(0, int)
@@ -79,23 +95,34 @@ def make_edges(
     return Edges(senders, receivers, weights, slots, added, relations, features)
 
 
-def matrix_edges(matrix: Any, *, self_loops: bool, break_ties: bool) -> Edges:
-    """The edges of a dense or SciPy sparse adjacency matrix."""
+def square_matrix(name: str, matrix: Any) -> Any:
+    """An adjacency matrix that is within the limits: SciPy sparse if it was, or else NumPy."""
     import scipy.sparse  # Slow to import, and a layer can do without it.
 
-    shape = np.shape(matrix)
-    if len(shape) != 2 or shape[0] != shape[1]:
-        raise InputError(f"An adjacency matrix must be square; got shape {shape}.")
+    is_sparse = scipy.sparse.issparse(matrix)
+    matrix = matrix if is_sparse else real_array(name, matrix)
+    if matrix.ndim != 2 or not 0 < matrix.shape[0] == matrix.shape[1]:
+        raise InputError(f"{name} must be square and not empty; got shape {matrix.shape}.")
+    check_size(name, vertices=matrix.shape[0])
+    check_size(name, edges=matrix.nnz if is_sparse else np.count_nonzero(matrix))
+    return matrix
+
+
+def matrix_edges(matrix: Any, *, self_loops: bool, break_ties: bool) -> Edges:
+    """The edges of a dense or SciPy sparse adjacency matrix."""
+    import scipy.sparse
+
+    matrix = square_matrix("The adjacency matrix", matrix)
     if scipy.sparse.issparse(matrix):
         rows = scipy.sparse.csr_array(matrix, copy=True)  # `find` would sort every edge again.
         rows.sum_duplicates()
         rows.eliminate_zeros()
         (senders, receivers), weights = rows.nonzero(), rows.data
     else:
-        senders, receivers = np.nonzero(matrix := np.asarray(matrix))
+        senders, receivers = np.nonzero(matrix)
         weights = matrix[senders, receivers]
     options = {"self_loops": self_loops, "break_ties": break_ties}
-    return make_edges(senders, receivers, shape[0], weights, None, None, **options)
+    return make_edges(senders, receivers, matrix.shape[0], weights, None, None, **options)
 
 
 def given_matrix(vertices: int, senders: Any, receivers: Any, weights: Any, added: Any) -> Any:
@@ -128,6 +155,9 @@ def _rank_neighbours(
 
 
 def _indices(name: str, values: ArrayLike, count: int, num_vertices: int) -> np.ndarray:
+    values = real_array(name, values)
+    if values.dtype == bool and values.size:
+        raise InputError(f"{name} must be vertex indices; got booleans.")
     indices = _numbers(name, values, count)
     valid = (indices >= 0) & (indices < num_vertices) & (indices == np.floor(indices))
     if not valid.all():
@@ -139,9 +169,7 @@ def _indices(name: str, values: ArrayLike, count: int, num_vertices: int) -> np.
 
 
 def _numbers(name: str, values: ArrayLike, count: int, ndim: int = 1) -> np.ndarray:
-    array = np.asarray(values)
-    if not np.can_cast(array.dtype, np.float64):
-        raise InputError(f"{name} must be real numbers; got {array.dtype}.")
+    array = real_array(name, values)
     if array.ndim != ndim or len(array) != count:
         expected = f"({count},)" if ndim == 1 else f"({count}, any)"
         raise InputError(f"{name} must have shape {expected}, one an edge; got {array.shape}.")

@@ -1,6 +1,6 @@
 """Graclus coarsening (Dhillon, Guan and Kulis 2007): pairs vertices up, level by level."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import jax
@@ -9,8 +9,13 @@ import scipy.sparse
 
 from sacnn.errors import InputError
 from sacnn.graph.builders import Adjacency
+from sacnn.graph.checks import check_count
+from sacnn.graph.edges import check_size
 from sacnn.graph.graph import Graph, pad_and_stack, stack_matrices
 from sacnn.graph.tables import PADDING, Indices, pack
+
+MAX_LEVELS = 64
+MAX_PAIRINGS = 8
 
 
 class Pyramid(NamedTuple):
@@ -26,14 +31,17 @@ class Pyramid(NamedTuple):
     clusters: tuple[Indices, ...]
 
     @classmethod
-    def stack(cls, pyramids: Sequence[Pyramid]) -> Pyramid:
+    def stack(cls, pyramids: Iterable[Pyramid]) -> Pyramid:
         """Pads pyramids of equal height to one shape and stacks them, as `Graph.stack` does."""
-        if len({len(pyramid.graphs) for pyramid in pyramids}) != 1:
+        pyramids = list(pyramids)
+        heights = {len(p.graphs) if isinstance(p, Pyramid) else 0 for p in pyramids}
+        if len(heights) != 1 or 0 in heights:
             raise InputError("Pyramid.stack takes one or more pyramids with equally many levels.")
-        graphs = zip(*(pyramid.graphs for pyramid in pyramids), strict=True)
+        levels = zip(*(pyramid.graphs for pyramid in pyramids), strict=True)
+        graphs = tuple(map(Graph.stack, levels))
         clusters = zip(*jax.device_get([pyramid.clusters for pyramid in pyramids]), strict=True)
         stacked = tuple(pad_and_stack(*level) for level in clusters)
-        return cls(tuple(map(Graph.stack, graphs)), jax.device_put(stacked))
+        return cls(graphs, jax.device_put(stacked))
 
 
 def coarsen(graph: Graph, levels: int, pairings: int = 1, *, break_ties: bool = False) -> Pyramid:
@@ -46,8 +54,8 @@ def coarsen(graph: Graph, levels: int, pairings: int = 1, *, break_ties: bool = 
     """
     if not isinstance(graph, Graph) or graph.vertex_mask.ndim != 1:
         raise InputError("coarsen takes one Graph. Coarsen each, then use Pyramid.stack.")
-    if levels < 0 or not 1 <= pairings <= 8:
-        raise InputError(f"levels must be 0 or more and pairings 1 to 8; got {levels}, {pairings}.")
+    levels = check_count("levels", levels, MAX_LEVELS, least=0)
+    pairings = check_count("pairings", pairings, MAX_PAIRINGS)
     (_, *coarser), clusters = _levels(graph.adjacency(), levels, pairings)
     graphs = (Graph.from_adjacency(matrix, break_ties=break_ties) for matrix in coarser)
     return Pyramid((graph, *graphs), jax.device_put(tuple(clusters)))
@@ -97,6 +105,7 @@ def _levels(adjacency: Any, levels: int, pairings: int) -> tuple[list[Any], list
         for _ in range(pairings):
             pairs = match(adjacency)
             parents, adjacency = pairs[parents], _merge(adjacency, pairs)
+        check_size(f"Pooling with {pairings} pairings", edges=adjacency.shape[0] * 2**pairings)
         clusters.append(pack(parents, np.ones(adjacency.shape[0], int), 2**pairings))
         adjacencies.append(adjacency)
     return adjacencies, clusters

@@ -1,7 +1,7 @@
 """The `Graph` pytree."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import jax
@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sacnn.errors import InputError
-from sacnn.graph.edges import Edges, given_matrix, make_edges, matrix_edges
+from sacnn.graph.checks import per_axis
+from sacnn.graph.edges import Edges, check_size, given_matrix, make_edges, matrix_edges
 from sacnn.graph.tables import PADDING, Indices, Neighbourhoods, cheapest_width, tabulate
 from sacnn.graph.window import Window
 
@@ -48,6 +49,8 @@ class Graph(NamedTuple):
 
     def adjacency(self) -> Any:
         """One graph's weights as a SciPy sparse matrix, without the loops that were added."""
+        if self.vertex_mask.ndim != 1:
+            raise InputError("adjacency takes one graph, not a stack.")
         edges, mask = jax.device_get((self.edges, self.vertex_mask))
         return given_matrix(mask.sum(), edges.senders, edges.receivers, edges.weights, edges.added)
 
@@ -106,8 +109,9 @@ class Graph(NamedTuple):
         Vertices and slots are numbered in row-major order. An edge's features are the sender's
         offset from the receiver along each axis.
         """
-        sizes = np.repeat(kernel_size, 1 if np.ndim(kernel_size) else len(shape))
-        window = Window.centred(shape, tuple(sizes.tolist()))
+        shape = per_axis("shape", shape)
+        check_size(f"A grid of {shape}", vertices=math.prod(shape))
+        window = Window.centred(shape, kernel_size)
         sources = window.sources()
         receivers, slots = np.nonzero(sources != PADDING)
         senders = sources[receivers, slots]
@@ -117,11 +121,14 @@ class Graph(NamedTuple):
         return _build(edges, math.prod(shape), window.taps)
 
     @classmethod
-    def stack(cls, graphs: Sequence[Graph]) -> Graph:
+    def stack(cls, graphs: Iterable[Graph]) -> Graph:
         """Pads graphs to one shape and stacks them. Each one's padding follows its vertices."""
+        graphs = list(graphs)
         if not graphs or not all(isinstance(g, Graph) and g.vertex_mask.ndim == 1 for g in graphs):
             raise InputError("Graph.stack takes a list of one or more single graphs.")
-        graphs = jax.device_get(list(graphs))
+        most_edges = max(len(graph.edges.senders) for graph in graphs)
+        _check_stack(len(graphs), most_edges)
+        graphs = jax.device_get(graphs)
         for name in ("relations", "features"):
             if len({_value_shape(getattr(graph.edges, name)) for graph in graphs}) > 1:
                 raise InputError(f"Stacked graphs must all have the same kind of edge {name}.")
@@ -139,7 +146,9 @@ def stack_matrices(matrices: Sequence[Any]) -> Graph:
 
 
 def _stack(lists: Sequence[Edges], masks: Sequence[Any], slots: Sequence[Any]) -> Graph:
-    widths, vertices = _widths(lists), max(map(len, masks))
+    widths, vertices = _widths(lists, masks), max(map(len, masks))
+    most_edges = max(len(edges.senders) for edges in lists)
+    _check_stack(len(lists), max(most_edges, vertices * max(widths)))
     graphs = [
         Graph(edges, mask, count, *tabulate(edges.senders, edges.receivers, vertices, widths))
         for edges, mask, count in zip(lists, masks, slots, strict=True)
@@ -147,17 +156,24 @@ def _stack(lists: Sequence[Edges], masks: Sequence[Any], slots: Sequence[Any]) -
     return jax.tree.map(pad_and_stack, *graphs)
 
 
+def _check_stack(graphs: int, edges_each: int) -> None:
+    check_size(f"A stack of {graphs:,} graphs, padded to the largest,", edges=graphs * edges_each)
+
+
 def _build(edges: Edges, num_vertices: int, num_slots: int) -> Graph:
-    tables = tabulate(edges.senders, edges.receivers, num_vertices, _widths([edges]))
-    return jax.device_put(Graph(edges, np.ones(num_vertices, bool), np.int32(num_slots), *tables))
+    mask = np.ones(num_vertices, bool)
+    tables = tabulate(edges.senders, edges.receivers, num_vertices, _widths([edges], [mask]))
+    return jax.device_put(Graph(edges, mask, np.int32(num_slots), *tables))
 
 
-def _widths(lists: Sequence[Edges]) -> tuple[int, int]:
+def _widths(lists: Sequence[Edges], masks: Sequence[Any]) -> tuple[int, int]:
     """The incoming and outgoing table widths that suit all these graphs."""
-    return (
-        cheapest_width(np.concatenate([np.bincount(edges.receivers) for edges in lists])),
-        cheapest_width(np.concatenate([np.bincount(edges.senders) for edges in lists])),
-    )
+
+    def width(ends: Sequence[np.ndarray]) -> int:
+        pairs = zip(ends, masks, strict=True)
+        return cheapest_width(np.concatenate([np.bincount(e, minlength=m.sum()) for e, m in pairs]))
+
+    return width([edges.receivers for edges in lists]), width([edges.senders for edges in lists])
 
 
 def _value_shape(values: np.ndarray | None) -> tuple[int, ...] | None:

@@ -45,7 +45,7 @@ def cheapest_width(degrees: np.ndarray) -> int:
     """The table width that takes least work for vertices of these degrees."""
     values, counts = np.unique(degrees, return_counts=True)
     widths = np.arange(1, _MAX_WIDTH + 1)
-    rows = -(-values // widths[:, None]) @ counts
+    rows = np.maximum(-(-values // widths[:, None]), 1) @ counts  # No vertex goes without a row.
     return int(widths[np.argmin(rows * (widths + _ROW_COST))])
 
 

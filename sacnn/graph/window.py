@@ -9,7 +9,19 @@ import jax.numpy as jnp
 import numpy as np
 
 from sacnn.errors import InputError
+from sacnn.graph.checks import per_axis
+from sacnn.graph.edges import check_size
 from sacnn.graph.tables import PADDING, Indices, Neighbourhoods, Table, look_up, pack
+
+MAX_TAPS = 4096
+
+
+def check_kernel(kernel_size: Any, rank: int | None = None) -> tuple[int, ...]:
+    """The taps along each axis, as `per_axis` reads them."""
+    sizes = per_axis("kernel_size", kernel_size, rank)
+    if (taps := math.prod(sizes)) > MAX_TAPS:
+        raise InputError(f"kernel_size {sizes} has {taps:,} taps, and the limit is {MAX_TAPS:,}.")
+    return sizes
 
 
 @dataclasses.dataclass(frozen=True)
@@ -55,14 +67,9 @@ class Window:
     axes: tuple[Axis, ...]
 
     @classmethod
-    def centred(cls, shape: Sequence[int], kernel_size: Sequence[int]) -> Self:
+    def centred(cls, shape: Sequence[int], kernel_size: int | Sequence[int]) -> Self:
         """One window on every position of the grid."""
-        sizes = (*shape, *kernel_size)
-        if len(shape) != len(kernel_size) or min(sizes, default=0) < 1:
-            raise InputError(
-                f"shape {shape} and kernel_size {kernel_size} need one positive size an axis."
-            )
-        pairs = zip(shape, kernel_size, strict=True)
+        pairs = zip(shape, check_kernel(kernel_size, len(shape)), strict=True)
         return cls(tuple(Axis(n, k, 1, 1, (k - 1) // 2, k // 2) for n, k in pairs))
 
     @property
@@ -83,12 +90,20 @@ class Window:
     def output_shape(self) -> tuple[int, ...]:
         return tuple(axis.outputs for axis in self.axes)
 
+    def check_size(self) -> None:
+        """Refuses to be laid out as a graph, with an edge for each tap, if that is too large."""
+        shape = tuple(axis.size for axis in self.axes)
+        what = f"A grid of {shape} under a kernel of {self.kernel_size}"
+        check_size(what, edges=math.prod(self.output_shape) * self.taps)
+
     def sources(self, xp: Any = np) -> Indices:
         """[outputs, taps] the input position under each tap, as an array of the module `xp`."""
+        self.check_size()
         return _outer([a.sources() for a in self.axes], [a.size for a in self.axes], xp)
 
     def neighbourhoods(self) -> Neighbourhoods:
         """The tables, expanded on the device so that no program embeds a large constant."""
+        self.check_size()
         outputs, taps = zip(*(axis.readers() for axis in self.axes), strict=True)
         receivers = _outer(outputs, self.output_shape, jnp)
         slots = _outer(taps, self.kernel_size, jnp)

@@ -7,12 +7,12 @@ from jax import lax
 from jax.tree_util import Partial
 
 from sacnn.graph import Graph
-from sacnn.layers.layer import Layer, check_count
-from sacnn.layers.on_graph import check_graph, on_each_graph
+from sacnn.layers.layer import check_order
+from sacnn.layers.on_graph import GraphLayer, on_each_graph
 from sacnn.ops.shift import Shift, recur
 
 
-class ChebConv(Layer):
+class ChebConv(GraphLayer):
     """Chebyshev polynomials of the Laplacian (ChebNet; Defferrard et al. 2016).
 
         y = Σ_k T_k(L - I) x W_k + b,    L = I - D^-½ A D^-½
@@ -27,12 +27,9 @@ class ChebConv(Layer):
 
     order: int = 9
 
-    @nn.compact
-    def __call__(self, x: jax.Array, graph: Graph) -> jax.Array:
-        """Convolves x [..., vertices, in] to [..., vertices, features]."""
-        x = self._promote(x)
-        check_graph(x, graph)
-        check_count("order", self.order)
+    @nn.nowrap
+    def _convolve(self, x: jax.Array, graph: Graph) -> jax.Array:
+        check_order("order", self.order)
         channels = x.shape[-1]
         shape = self.order, channels, self.features
         kernel = self._weights("kernel", *shape, fan_in=(self.order + 1) / 2 * channels)

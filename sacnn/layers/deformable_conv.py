@@ -1,5 +1,7 @@
 """The deformable convolution."""
 
+import math
+
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
@@ -34,7 +36,8 @@ class DeformableConv(GridLayer):
             kernel: jax.Array, offset_kernel: jax.Array, offsets: jax.Array, x: jax.Array
         ) -> jax.Array:
             predicted = slide(window, x, offset_kernel, self.precision)
-            offsets += jnp.moveaxis(predicted.reshape(len(x), -1, window.taps, 2), 1, 3)
+            predicted = predicted.reshape(len(x), math.prod(window.output_shape), window.taps, 2)
+            offsets += jnp.moveaxis(predicted, 1, 3)
             return slide_displaced(window, x, kernel, offsets, self.precision)
 
         return Partial(convolve, kernel, offset_kernel, offsets)

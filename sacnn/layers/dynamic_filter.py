@@ -7,13 +7,13 @@ from jax.tree_util import Partial
 
 from sacnn.graph import Graph
 from sacnn.graph.tables import PADDING
-from sacnn.layers.layer import Layer, check_count
-from sacnn.layers.on_graph import check_graph, on_each_graph
+from sacnn.layers.layer import check_order
+from sacnn.layers.on_graph import GraphLayer, on_each_graph
 from sacnn.ops.aggregation import aggregate_and_mix, to_mean
 from sacnn.ops.softmax import softmax_over_rows
 
 
-class DynamicFilterConv(Layer):
+class DynamicFilterConv(GraphLayer):
     """Assigns each neighbour to weight matrices by its features (DFN; Verma et al. 2018).
 
         y_i = mean_j Σ_k q_k(x_i, x_j) x_j W_k + b,    q = softmax((x_j - x_i) U + c)
@@ -27,12 +27,9 @@ class DynamicFilterConv(Layer):
 
     kernels: int = 9
 
-    @nn.compact
-    def __call__(self, x: jax.Array, graph: Graph) -> jax.Array:
-        """Convolves x [..., vertices, in] to [..., vertices, features]."""
-        x = self._promote(x)
-        check_graph(x, graph)
-        check_count("kernels", self.kernels)
+    @nn.nowrap
+    def _convolve(self, x: jax.Array, graph: Graph) -> jax.Array:
+        check_order("kernels", self.kernels)
         channels = x.shape[-1]
         kernel = self._weights("kernel", self.kernels, channels, self.features, fan_in=channels)
         steering = self._weights("steering", channels, self.kernels, fan_in=channels)
@@ -44,7 +41,7 @@ class DynamicFilterConv(Layer):
             # With the kernels on the major axis, the softmax fills whole vector registers.
             differences = lax.collapse(neighbours - own[:, :, None], 0, 3)
             logits = self._dot(differences, steering).T + bias[:, None]
-            return softmax_over_rows(logits).reshape(-1, *neighbours.shape[:3])
+            return softmax_over_rows(logits).reshape(self.kernels, *neighbours.shape[:3])
 
         def convolve(kernel: jax.Array, weigh: Partial, x: jax.Array, graph: Graph) -> jax.Array:
             incoming = graph.tables.incoming

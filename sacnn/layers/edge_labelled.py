@@ -8,15 +8,15 @@ from jax.tree_util import Partial
 
 from sacnn.graph import Graph
 from sacnn.graph.tables import PADDING
-from sacnn.layers.layer import Layer, check_count
-from sacnn.layers.on_graph import check_graph, on_each_graph
+from sacnn.layers.layer import check_order
+from sacnn.layers.on_graph import GraphLayer, on_each_graph
 from sacnn.ops.aggregation import aggregate_and_mix, to_mean
 from sacnn.ops.devices import per_device, whole
 from sacnn.ops.narrow import convolve_narrow, is_narrow
 from sacnn.ops.neighbours import to_cells
 
 
-class EdgeLabelled(Layer):
+class EdgeLabelled(GraphLayer):
     """y_i = x_i R + mean_j Σ_k w_k(e_ji) x_j W_k + b, over the edges j -> i that were given.
 
     The label e_ji is the graph's edge features, or without any (d_j^-½, d_i^-½), where d is one
@@ -29,12 +29,9 @@ class EdgeLabelled(Layer):
 
     kernels: int = 9
 
-    @nn.compact
-    def __call__(self, x: jax.Array, graph: Graph) -> jax.Array:
-        """Convolves x [..., vertices, in] to [..., vertices, features]."""
-        x = self._promote(x)
-        check_graph(x, graph)
-        check_count("kernels", self.kernels)
+    @nn.nowrap
+    def _convolve(self, x: jax.Array, graph: Graph) -> jax.Array:
+        check_order("kernels", self.kernels)
         channels = x.shape[-1]
         kernel = self._weights("kernel", self.kernels, channels, self.features, fan_in=channels)
         root = self._weights("root", channels, self.features, fan_in=2 * channels)

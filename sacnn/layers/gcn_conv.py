@@ -6,13 +6,12 @@ import jax.numpy as jnp
 from jax.tree_util import Partial
 
 from sacnn.graph import Graph
-from sacnn.layers.layer import Layer
-from sacnn.layers.on_graph import check_graph, on_each_graph
+from sacnn.layers.on_graph import GraphLayer, on_each_graph
 from sacnn.ops.neighbours import to_cells
 from sacnn.ops.shift import Shift
 
 
-class GCNConv(Layer):
+class GCNConv(GraphLayer):
     """One weight matrix after a normalised mean of the neighbours (GCN; Kipf and Welling 2017).
 
         y = D^-½ Ã D^-½ x W + b
@@ -21,11 +20,8 @@ class GCNConv(Layer):
     in-degrees. The parameters are `kernel` W [in, out] and `bias`.
     """
 
-    @nn.compact
-    def __call__(self, x: jax.Array, graph: Graph) -> jax.Array:
-        """Convolves x [..., vertices, in] to [..., vertices, features]."""
-        x = self._promote(x)
-        check_graph(x, graph)
+    @nn.nowrap
+    def _convolve(self, x: jax.Array, graph: Graph) -> jax.Array:
         kernel = self._weights("kernel", x.shape[-1], self.features, fan_in=x.shape[-1])
 
         def convolve(kernel: jax.Array, x: jax.Array, graph: Graph) -> jax.Array:

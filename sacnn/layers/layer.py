@@ -1,20 +1,23 @@
 """The options that every convolution takes."""
 
 import dataclasses
-import numbers
+import math
 from typing import Any
 
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
 from flax.typing import Dtype, Initializer, PrecisionLike
+from jax.typing import ArrayLike
 
 from sacnn.errors import InputError
+from sacnn.graph.checks import check_count, real_array
 from sacnn.ops.dense import dense, dense_each
 from sacnn.ops.devices import broadcast_like
 from sacnn.ops.structures import wide
 
 MAX_ORDER = 512
+MAX_WEIGHTS = 2**32
 
 
 class Layer(nn.Module):
@@ -36,15 +39,23 @@ class Layer(nn.Module):
     bias_init: Initializer = nn.initializers.zeros_init()
 
     @nn.nowrap
-    def _promote(self, x: jax.Array) -> jax.Array:
+    def _promote(self, x: ArrayLike) -> jax.Array:
         """x in the type of the computation, which is chosen as `nn.Conv` chooses it."""
-        if self.features < 1:
-            raise InputError(f"features must be at least 1; got {self.features}.")
+        check_count("features", self.features, MAX_WEIGHTS)
+        for name in ("dtype", "param_dtype"):
+            if (dtype := getattr(self, name)) and not jnp.issubdtype(dtype, jnp.floating):
+                raise InputError(f"{name} must be a floating type; got {jnp.dtype(dtype)}.")
+        x = as_signal(x)
         return jnp.asarray(x, self.dtype or jnp.result_type(x, self.param_dtype))
 
     @nn.nowrap
     def _param(self, name: str, init: Initializer, *shape: int) -> jax.Array:
         """A parameter in float32 or wider, in which its gradient then adds up."""
+        if math.prod(map(int, shape)) > MAX_WEIGHTS:
+            raise InputError(
+                f"{type(self).__name__}'s {name} would have the shape {shape}, and the limit is "
+                f"{MAX_WEIGHTS:,} values."
+            )
         values = self.param(name, init, shape, self.param_dtype)
         return values.astype(wide(values.dtype))
 
@@ -67,9 +78,24 @@ class Layer(nn.Module):
         return (dense if weights.ndim == 2 else dense_each)(x, weights, self.precision)
 
 
-def check_count(name: str, count: Any, most: int = MAX_ORDER) -> None:
-    if not isinstance(count, numbers.Integral) or not 1 <= int(count) <= most:
-        raise InputError(f"{name} must be a whole number from 1 to {most}; got {count}.")
+def check_order(name: str, order: Any) -> int:
+    """For an option that counts a layer's weight matrices."""
+    return check_count(name, order, MAX_ORDER)
+
+
+def as_array(name: str, values: Any) -> Any:
+    """A JAX or NumPy array. Other values, such as nested lists, become the latter."""
+    return values if isinstance(values, jax.Array) else real_array(name, values)
+
+
+def as_signal(x: Any) -> Any:
+    """A layer's input [..., channels]."""
+    x = as_array("x", x)
+    if jnp.iscomplexobj(x):
+        raise InputError(f"x must be real numbers; got {x.dtype}.")
+    if 0 in x.shape[-1:]:
+        raise InputError(f"x must have at least one channel; got shape {x.shape}.")
+    return x
 
 
 def add_bias(y: jax.Array, bias: jax.Array | None) -> jax.Array:

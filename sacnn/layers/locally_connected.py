@@ -6,12 +6,11 @@ from jax import lax
 from jax.tree_util import Partial
 
 from sacnn.graph import Graph
-from sacnn.layers.layer import Layer
-from sacnn.layers.on_graph import check_graph, on_each_graph
+from sacnn.layers.on_graph import GraphLayer, on_each_graph
 from sacnn.ops.neighbours import gather_neighbours, to_cells, to_vertices
 
 
-class LocallyConnected(Layer):
+class LocallyConnected(GraphLayer):
     """A weight matrix for each edge of one graph (LCN; Bruna et al. 2014).
 
         y_i = Σ_j x_j W_ji + b
@@ -20,11 +19,10 @@ class LocallyConnected(Layer):
     the order of `graph.edges`, and `bias`.
     """
 
-    @nn.compact
-    def __call__(self, x: jax.Array, graph: Graph) -> jax.Array:
-        """Convolves x [..., vertices, in] to [..., vertices, features]."""
-        x = self._promote(x)
-        check_graph(x, graph, one_graph_for="LocallyConnected")
+    takes_stacks = False
+
+    @nn.nowrap
+    def _convolve(self, x: jax.Array, graph: Graph) -> jax.Array:
         edges, (vertices, channels) = len(graph.edges.senders), x.shape[-2:]
         fan_in = channels * max(edges / vertices, 1)
         kernel = self._weights("kernel", edges, channels, self.features, fan_in=fan_in)

@@ -7,13 +7,16 @@ a leading axis for each of a stack's, which then lead in the signal too.
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
+import numpy as np
 from flax.typing import Dtype
 from jax import lax
 from jax.tree_util import Partial
 from jax.typing import ArrayLike
 
+from sacnn.errors import InputError
 from sacnn.graph.tables import PADDING
-from sacnn.layers.on_graph import over_examples
+from sacnn.layers.layer import as_array, as_signal
+from sacnn.layers.on_graph import check_vertices, over_examples
 from sacnn.ops.devices import broadcast_like
 from sacnn.ops.neighbours import fetcher
 from sacnn.ops.structures import wide
@@ -32,8 +35,8 @@ class MaskedBatchNorm(nn.Module):
     dtype: Dtype | None = None
 
     @nn.compact
-    def __call__(self, x: jax.Array, vertex_mask: jax.Array) -> jax.Array:
-        x = jnp.asarray(x)
+    def __call__(self, x: ArrayLike, vertex_mask: ArrayLike) -> jax.Array:
+        x = _floating(x)
         real, channels, dtype = _aligned(vertex_mask, x), x.shape[-1], self.dtype or x.dtype
         x = jnp.where(real, x, 0).astype(wide(x.dtype))
         kept_mean = self.variable("batch_stats", "mean", jnp.zeros, channels)
@@ -61,9 +64,34 @@ class MaskedBatchNorm(nn.Module):
         return jnp.where(real, (x - mean) * gain + bias, 0).astype(dtype)
 
 
-def graph_max_pool(x: jax.Array, clusters: jax.Array) -> jax.Array:
+def graph_max_pool(x: ArrayLike, clusters: ArrayLike) -> jax.Array:
     """The maximum over each cluster of one level of a `Pyramid`; zero on padding vertices."""
-    return over_examples(Partial(_max_pool), clusters.ndim - 2, jnp.asarray(x), clusters)
+    signal, table = jnp.asarray(as_signal(x)), as_array("clusters", clusters)
+    _check_clusters(signal, table)
+    return over_examples(Partial(_max_pool), table.ndim - 2, signal, table)
+
+
+def _check_clusters(x: jax.Array, clusters: jax.Array) -> None:
+    """With another level's, JAX would silently drop vertices, or read the next example's."""
+    if clusters.ndim < 2 or not jnp.issubdtype(clusters.dtype, jnp.integer):
+        raise InputError(
+            "clusters must be integers [..., coarse vertices, size], as pyramid.clusters[0] is; "
+            f"got {clusters.dtype} of shape {clusters.shape}."
+        )
+    *stack, coarse, size = clusters.shape
+    if x.ndim < clusters.ndim or list(x.shape[: len(stack)]) != stack:
+        expected = ", ".join(map(str, [*stack, "...", "vertices", "channels"]))
+        raise InputError(f"For these clusters x must have shape [{expected}]; got {x.shape}.")
+    vertices = x.shape[-2]
+    fits = coarse <= vertices <= coarse * size
+    if fits and not isinstance(clusters, jax.core.Tracer):
+        members = np.asarray(clusters)
+        fits = bool(np.all((members >= PADDING) & (members < vertices)))
+    if not fits:
+        raise InputError(
+            f"These clusters are not those of the {vertices} vertices in x. "
+            "pyramid.clusters[n] pools a signal on pyramid.graphs[n]."
+        )
 
 
 def _max_pool(x: jax.Array, clusters: jax.Array) -> jax.Array:
@@ -73,13 +101,25 @@ def _max_pool(x: jax.Array, clusters: jax.Array) -> jax.Array:
     return pooled.reshape(*x.shape[:-2], *pooled.shape[1:])
 
 
-def masked_mean(x: jax.Array, vertex_mask: jax.Array) -> jax.Array:
+def masked_mean(x: ArrayLike, vertex_mask: ArrayLike) -> jax.Array:
     """[..., channels]: the mean over the real vertices, or zero if there are none."""
-    x, real = jnp.asarray(x), _aligned(vertex_mask, x)
+    x = _floating(x)
+    real = _aligned(vertex_mask, x)
     total = jnp.where(real, x, 0).sum(-2, dtype=wide(x.dtype))
     return (total / jnp.maximum(real.sum(-2), 1)).astype(x.dtype)
 
 
-def _aligned(vertex_mask: jax.Array, x: jax.Array) -> jax.Array:
-    *stack, vertices = vertex_mask.shape
-    return vertex_mask.reshape(*stack, *[1] * (x.ndim - len(stack) - 2), vertices, 1)
+def _floating(x: ArrayLike) -> jax.Array:
+    """Results have the type of x, in which a mean of integers would be rounded."""
+    x = as_signal(x)
+    return jnp.asarray(x, None if jnp.issubdtype(x.dtype, jnp.floating) else jnp.float32)
+
+
+def _aligned(vertex_mask: ArrayLike, x: jax.Array) -> jax.Array:
+    """The mask as booleans that broadcast against x."""
+    mask = as_array("vertex_mask", vertex_mask)
+    if not mask.ndim:
+        raise InputError("vertex_mask must be [..., vertices], as graph.vertex_mask is.")
+    check_vertices(x, mask.shape, "vertex_mask")
+    *stack, vertices = mask.shape
+    return mask.astype(bool).reshape(*stack, *[1] * (x.ndim - len(stack) - 2), vertices, 1)

@@ -13,10 +13,11 @@ from jax.tree_util import Partial
 from sacnn.errors import InputError, choose
 from sacnn.graph import Graph
 from sacnn.graph.cache import Derived
+from sacnn.graph.checks import check_count
 from sacnn.graph.groups import degree_groups
 from sacnn.graph.spectrum import spectral_radius
-from sacnn.layers.layer import Layer, check_count
-from sacnn.layers.on_graph import check_graph, on_each_graph
+from sacnn.layers.layer import check_order
+from sacnn.layers.on_graph import GraphLayer, check_graph, on_each_graph
 from sacnn.ops.neighbours import take_rows
 from sacnn.ops.shift import Shift, recur
 
@@ -24,7 +25,7 @@ SHIFTS = ("adjacency", "laplacian")
 _RADIUS = Derived("radius", spectral_radius, (), (), np.float32)
 
 
-class NodeVaryingFilter(Layer):
+class NodeVaryingFilter(GraphLayer):
     """A polynomial of the graph's shift, with taps for each group of vertices (Gama et al. 2018).
 
         y_i = Σ_k (S^k x)_i H_k,g(i) + b
@@ -47,12 +48,9 @@ class NodeVaryingFilter(Layer):
     groups: int | Sequence[int] = 1
     shift: str = "adjacency"
 
-    @nn.compact
-    def __call__(self, x: jax.Array, graph: Graph) -> jax.Array:
-        """Filters x [..., vertices, in] to [..., vertices, features]."""
-        x = self._promote(x)
-        check_graph(x, graph)
-        check_count("taps", self.taps)
+    @nn.nowrap
+    def _convolve(self, x: jax.Array, graph: Graph) -> jax.Array:
+        check_order("taps", self.taps)
         choose("shift", self.shift, dict.fromkeys(SHIFTS))
         vertices, channels = x.shape[-2:]
         shape = self.taps, self._group_count(vertices), channels, self.features
@@ -76,6 +74,7 @@ class NodeVaryingFilter(Layer):
     @nn.nowrap
     def prepare(self, graph: Graph) -> Graph:
         """The graph with λ_max and its groups, so that `jit` need not ask the host for them."""
+        check_graph(graph, one_graph_for="prepare")
         if self.shift == "adjacency":
             graph = _RADIUS.attach(graph)
         if not np.ndim(self.groups) and self._group_count(len(graph.vertex_mask)) > 1:
@@ -103,8 +102,7 @@ class NodeVaryingFilter(Layer):
     @nn.nowrap
     def _group_count(self, vertices: int) -> int:
         if not np.ndim(self.groups):
-            check_count("groups", self.groups, most=vertices)
-            return int(self.groups)  # type: ignore[arg-type]
+            return check_count("groups", self.groups, most=vertices)
         groups = np.asarray(self.groups)
         valid = groups.shape == (vertices,) and groups.dtype.kind in "iu"
         if not valid or not 0 <= groups.min() <= groups.max() < vertices:

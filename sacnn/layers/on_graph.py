@@ -1,32 +1,61 @@
 """What every convolution on a graph does before and after its own work."""
 
-from typing import Any
+from typing import Any, ClassVar
 
+import flax.linen as nn
 import jax
 import jax.numpy as jnp
 from jax import lax
 from jax.tree_util import Partial
+from jax.typing import ArrayLike
 
 from sacnn.errors import InputError
 from sacnn.graph import Graph
-from sacnn.layers.layer import add_bias
+from sacnn.layers.layer import Layer, add_bias
 from sacnn.ops.devices import per_device
 
 
-def check_graph(x: jax.Array, graph: Graph, one_graph_for: str = "") -> None:
-    """Refuses x unless it is [..., vertices, in], or for a stack [graphs, ..., vertices, in].
+class GraphLayer(Layer):
+    """A convolution of signals on a graph, or on each graph of a stack.
 
-    Args:
-      one_graph_for: the layer's name, if its parameters belong to one graph.
+    Attributes:
+      takes_stacks: false if its parameters belong to one graph.
     """
+
+    takes_stacks: ClassVar[bool] = True
+
+    @nn.compact
+    def __call__(self, x: ArrayLike, graph: Graph) -> jax.Array:
+        """Convolves x [..., vertices, in] to [..., vertices, features].
+
+        With a stack of graphs x is [graphs, ..., vertices, in]. What it holds on padding
+        vertices is ignored, and the output there is zero.
+        """
+        check_graph(graph, "" if self.takes_stacks else type(self).__name__)
+        x = self._promote(x)
+        check_vertices(x, graph.vertex_mask.shape, "graph")
+        return self._convolve(x, graph)
+
+    @nn.nowrap
+    def _convolve(self, x: jax.Array, graph: Graph) -> jax.Array:
+        """Declares the parameters and applies them, with `on_each_graph`, to checked arguments."""
+        raise NotImplementedError
+
+
+def check_graph(graph: Any, one_graph_for: str = "") -> None:
+    """Refuses what is not a `Graph`; and a stack, if given the name of what cannot take one."""
     if not isinstance(graph, Graph):
         raise InputError(f"graph must be a sacnn.Graph; got {type(graph).__name__}.")
-    *stack, vertices = graph.vertex_mask.shape
-    if stack and one_graph_for:
+    if one_graph_for and graph.vertex_mask.ndim > 1:
         raise InputError(f"{one_graph_for} needs one graph for all examples, not a stack.")
+
+
+def check_vertices(x: jax.Array, shape: tuple[int, ...], of: str) -> None:
+    """For a mask's `shape` [*stack, vertices], x must be [*stack, ..., vertices, channels]."""
+    *stack, vertices = shape
     if x.ndim < len(stack) + 2 or [*x.shape[: len(stack)], x.shape[-2]] != [*stack, vertices]:
         expected = ", ".join(map(str, [*stack, "...", vertices, "channels"]))
-        raise InputError(f"For this graph x must have shape [{expected}]; got {x.shape}.")
+        raise InputError(f"For this {of} x must have shape [{expected}]; got {x.shape}.")
 
 
 def on_each_graph(

@@ -1,18 +1,20 @@
 """What every convolution on a grid shares: `nn.Conv`'s window."""
 
 import dataclasses
+import numbers
 from collections.abc import Sequence
 
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
-import numpy as np
 from flax.typing import PaddingLike
 from jax import lax
 from jax.tree_util import Partial
+from jax.typing import ArrayLike
 
 from sacnn.errors import InputError
-from sacnn.graph.window import Axis, Window
+from sacnn.graph.checks import per_axis
+from sacnn.graph.window import Axis, Window, check_kernel
 from sacnn.layers.layer import Layer, add_bias
 from sacnn.ops.devices import per_device
 
@@ -33,10 +35,10 @@ class GridLayer(Layer):
     kernel_dilation: int | Sequence[int] | None = 1
 
     @nn.compact
-    def __call__(self, inputs: jax.Array) -> jax.Array:
-        inputs, kernel = self._promote(inputs), np.atleast_1d(self.kernel_size).tolist()
+    def __call__(self, inputs: ArrayLike) -> jax.Array:
+        inputs, kernel = self._promote(inputs), check_kernel(self.kernel_size)
         rank = len(kernel)
-        if not 0 < rank < inputs.ndim:
+        if rank >= inputs.ndim:
             raise InputError(
                 f"kernel_size {self.kernel_size} needs inputs with {rank} grid axes and a channel "
                 f"axis; got shape {inputs.shape}."
@@ -59,9 +61,13 @@ class GridLayer(Layer):
     def _place_window(self, x: jax.Array, kernel: Sequence[int]) -> tuple[jax.Array, Window]:
         """The window over x [examples, *grid, in], and x with any padding that is not zeros."""
         rank = len(kernel)
-        kernel = _per_axis("kernel_size", kernel, rank)
-        strides = _per_axis("strides", self.strides, rank)
-        dilations = _per_axis("kernel_dilation", self.kernel_dilation, rank)
+        strides, dilations = (
+            per_axis(name, 1 if sizes is None else sizes, rank)
+            for name, sizes in (
+                ("strides", self.strides),
+                ("kernel_dilation", self.kernel_dilation),
+            )
+        )
         reaches = [(taps - 1) * step + 1 for taps, step in zip(kernel, dilations, strict=True)]
 
         padding = nn.linear.canonicalize_padding(self.padding, rank)
@@ -80,16 +86,10 @@ class GridLayer(Layer):
                     f"or numbers; got {padding!r}."
                 )
         lows, highs = zip(*padding, strict=True)
+        if not all(isinstance(margin, numbers.Integral) for margin in lows + highs):
+            raise InputError(f"padding must be whole numbers; got {self.padding}.")
         axes = map(Axis, x.shape[1:-1], kernel, strides, dilations, lows, highs, strict=True)
         window = Window(tuple(axes))
         if 0 in window.output_shape:
             raise InputError(f"A window of {reaches} does not fit in a grid of {x.shape[1:-1]}.")
         return x, window
-
-
-def _per_axis(name: str, value: int | Sequence[int] | None, rank: int) -> tuple[int, ...]:
-    value = 1 if value is None else value
-    values = tuple(np.repeat(value, 1 if np.ndim(value) else rank).tolist())
-    if len(values) != rank or min(values) < 1:
-        raise InputError(f"{name} must be positive, for each of {rank} axes; got {value}.")
-    return values

@@ -12,6 +12,7 @@ from jax.tree_util import Partial
 
 from sacnn.errors import InputError
 from sacnn.graph import Window
+from sacnn.layers.layer import MAX_ORDER
 from sacnn.layers.on_grid import GridLayer
 from sacnn.layers.structure_aware import Relations, StructureAware
 from sacnn.ops.convolution import Wiring, convolve
@@ -38,6 +39,11 @@ class SAConv(StructureAware, GridLayer):
 
     @nn.nowrap
     def _convolver(self, x: jax.Array, window: Window) -> Partial:
+        if self.order is None and window.taps > MAX_ORDER:
+            raise InputError(
+                f"order defaults to the kernel's {window.taps:,} taps, and the limit is "
+                f"{MAX_ORDER}. Give an order."
+            )
         filter_ = self._filter(window.taps if self.order is None else self.order, x.shape[-1])
         slots = jnp.asarray(window.taps, wide(x.dtype))
         anchors = self._anchors(jnp.arange(window.taps), slots)

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jax.tree_util import Partial
 
 from sacnn.graph import Graph
-from sacnn.layers.on_graph import check_graph, on_each_graph, over_examples
+from sacnn.layers.on_graph import GraphLayer, on_each_graph, over_examples
 from sacnn.layers.structure_aware import Relations, StructureAware
 from sacnn.ops.convolution import Wiring, convolve
 from sacnn.ops.devices import whole
@@ -20,7 +20,7 @@ from sacnn.ops.structures import wide
 _TYPICAL_EDGES = 256
 
 
-class SAGraphConv(StructureAware):
+class SAGraphConv(StructureAware, GraphLayer):
     """Structure-aware convolution on a graph (Chang et al. 2018).
 
     `StructureAware` gives the equation and the other options.
@@ -31,15 +31,8 @@ class SAGraphConv(StructureAware):
 
     order: int = 9
 
-    @nn.compact
-    def __call__(self, x: jax.Array, graph: Graph) -> jax.Array:
-        """Convolves x [..., vertices, in] to [..., vertices, features].
-
-        With a stack of graphs x is [graphs, ..., vertices, in]. What it holds on padding
-        vertices is ignored, and the output there is zero.
-        """
-        x = self._promote(x)
-        check_graph(x, graph)
+    @nn.nowrap
+    def _convolve(self, x: jax.Array, graph: Graph) -> jax.Array:
         filter_ = self._filter(self.order, x.shape[-1])
         slots = jnp.where(graph.num_slots > 0, graph.num_slots, self.order).astype(wide(x.dtype))
         anchors = graph.edges.relations

@@ -7,16 +7,19 @@ import numpy as np
 from jax import lax
 from jax.tree_util import Partial
 
+from sacnn.errors import InputError
 from sacnn.graph import Graph
 from sacnn.graph.cache import Derived
+from sacnn.graph.checks import check_count
 from sacnn.graph.spectrum import laplacian_basis
-from sacnn.layers.layer import Layer, check_count
-from sacnn.layers.on_graph import check_graph, on_each_graph
+from sacnn.layers.layer import check_order
+from sacnn.layers.on_graph import GraphLayer, check_graph, on_each_graph
 
 MAX_EIGENVECTORS = 8192
+MAX_BASIS = 2**30
 
 
-class SpectralConv(Layer):
+class SpectralConv(GraphLayer):
     """Smooth multipliers in one graph's Fourier basis (SCN; Henaff, Bruna and LeCun 2015).
 
         y = Σ_f u_f (u_fᵀ x) G_f + b,    G_f = Σ_k B_k(f) W_k
@@ -33,12 +36,11 @@ class SpectralConv(Layer):
     order: int = 9
     eigenvectors: int = 512
 
-    @nn.compact
-    def __call__(self, x: jax.Array, graph: Graph) -> jax.Array:
-        """Convolves x [..., vertices, in] to [..., vertices, features]."""
-        x = self._promote(x)
-        check_graph(x, graph, one_graph_for="SpectralConv")
-        check_count("order", self.order)
+    takes_stacks = False
+
+    @nn.nowrap
+    def _convolve(self, x: jax.Array, graph: Graph) -> jax.Array:
+        check_order("order", self.order)
         channels, basis = x.shape[-1], self._basis(graph).of(graph).astype(x.dtype)
         kernel = self._weights("kernel", self.order, channels, self.features, fan_in=channels)
         splines = jnp.asarray(_splines(basis.shape[1], self.order), kernel.dtype)
@@ -48,9 +50,9 @@ class SpectralConv(Layer):
             basis: jax.Array, multipliers: jax.Array, x: jax.Array, graph: Graph
         ) -> jax.Array:
             spectrum = self._dot(basis.T, lax.collapse(x.swapaxes(0, 1), 1))
-            spectrum = self._dot(spectrum.reshape(-1, len(x), channels), multipliers)
+            spectrum = self._dot(spectrum.reshape(len(spectrum), len(x), channels), multipliers)
             y = self._dot(basis, lax.collapse(spectrum, 1))
-            return y.reshape(-1, len(x), self.features).swapaxes(0, 1)
+            return y.reshape(len(y), len(x), self.features).swapaxes(0, 1)
 
         return on_each_graph(Partial(convolve, basis, multipliers), x, graph, self._bias())
 
@@ -60,13 +62,18 @@ class SpectralConv(Layer):
 
         Where eigenvalues repeat, as on a grid, another machine may find another basis.
         """
+        check_graph(graph, one_graph_for="prepare")
         return self._basis(graph).attach(graph)
 
     @nn.nowrap
     def _basis(self, graph: Graph) -> Derived:
-        check_count("eigenvectors", self.eigenvectors, MAX_EIGENVECTORS)
         vertices = graph.vertex_mask.shape[-1]
-        count = min(self.eigenvectors, vertices)
+        count = min(check_count("eigenvectors", self.eigenvectors, MAX_EIGENVECTORS), vertices)
+        if vertices * count > MAX_BASIS:
+            raise InputError(
+                f"{count:,} eigenvectors of {vertices:,} vertices are more than {MAX_BASIS:,} "
+                f"values. Keep at most {MAX_BASIS // vertices:,} eigenvectors."
+            )
         return Derived("eigenvectors", laplacian_basis, (count,), (vertices, count), np.float32)
 
 

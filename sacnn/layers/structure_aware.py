@@ -10,7 +10,7 @@ import jax.numpy as jnp
 from flax.typing import Dtype, Initializer
 
 from sacnn.errors import choose
-from sacnn.layers.layer import Layer, check_count
+from sacnn.layers.layer import Layer, check_order
 from sacnn.ops.bases import BASES
 from sacnn.ops.filter import Filter, Matrices
 from sacnn.ops.structures import SPACINGS, STRUCTURES
@@ -57,7 +57,7 @@ class StructureAware(Layer):
 
     @nn.nowrap
     def _filter(self, order: int, channels: int) -> Filter:
-        check_count("order", order)
+        order = check_order("order", order)
         rule = choose("structure", self.structure, STRUCTURES).rule
         return Filter(choose("basis", self.basis, BASES), order, rule, channels, self.precision)
 
@@ -94,10 +94,9 @@ class StructureAware(Layer):
             return (deviation * jax.random.normal(key, shape)).astype(dtype)
 
         shape = (filter_.order, channels, self.features)
-        kernel_init = self.kernel_init or unit_variance
-        coefficients = self.param("coefficients", kernel_init, shape, self.param_dtype)
+        coefficients = self._param("coefficients", self.kernel_init or unit_variance, *shape)
         metric = None
         if filter_.rule is not None:
             metric_init = self.metric_init or nn.initializers.normal(spread / channels)
-            metric = self.param("metric", metric_init, (channels, channels), self.param_dtype)
+            metric = self._param("metric", metric_init, channels, channels)
         return jax.tree.map(lambda p: p.astype(slots.dtype), Matrices(coefficients, metric))

@@ -1,5 +1,6 @@
 """Upgrades a trained ordinary convolution to a structure-aware one."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import flax.linen as nn
@@ -40,7 +41,9 @@ def from_conv(conv: nn.Conv | ClassicConv, variables: Any) -> tuple[SAConv, dict
         raise InputError(f"{type(conv).__name__} has its own __call__, which SAConv cannot copy.")
     if np.any(np.not_equal(getattr(conv, "input_dilation", None) or 1, 1)):
         raise InputError("SAConv has no input_dilation, so it cannot stand for this convolution.")
-    params = dict(nn.meta.unbox(variables).get("params", {}))
+    params = (
+        dict(nn.meta.unbox(variables).get("params", {})) if isinstance(variables, Mapping) else {}
+    )
     taps = np.atleast_1d(conv.kernel_size).tolist()
     shape = np.shape(params.get("kernel", 0))
     if [*shape[:-2], *shape[-1:]] != [*taps, conv.features] or conv.use_bias > ("bias" in params):

@@ -97,6 +97,7 @@ def slide_displaced(
     """
     if len(window.axes) != 2:
         raise InputError(f"kernel_size must have two axes here; got {window.kernel_size}.")
+    window.check_size()
     down, across = (axis.positions().T for axis in window.axes)
     rows, columns = (
         a.reshape(1, window.taps, -1)

@@ -2,6 +2,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
+import scipy.sparse
 from scipy.spatial.distance import cdist
 
 import sacnn
@@ -55,8 +56,28 @@ def test_a_skeleton_has_bones_within_frames_and_joints_across_them():
 
 @pytest.mark.parametrize(
     "arguments, message",
-    [(([[0], [np.nan]], 1), "point 1"), (([1, 2], 1), "shape"), ((POINTS, 0), "k must")],
+    [
+        (([[0], [np.nan]], 1), "point 1"),
+        (([[0], [1e200]], 1), "finite in float32; point 1"),
+        (([1, 2], 1), "shape"),
+        ((scipy.sparse.csr_array(POINTS), 1), "got csr_array"),
+        ((POINTS, 0), "k must"),
+        ((POINTS, 2.5), "k must be a whole number"),
+    ],
 )
 def test_mistakes_are_named(arguments, message):
     with pytest.raises(InputError, match=message):
         sacnn.nearest_neighbours(*arguments)
+
+
+@pytest.mark.parametrize(
+    "bones, frames, message",
+    [
+        ([(0, 1), (1, 2), (2, 3)], 2, "bones must be square"),
+        ([[0, -1], [-1, 0]], 2, "bones must be finite and not negative"),
+        ([[0, 1], [1, 0]], 0, "frames must be"),
+    ],
+)
+def test_a_mistaken_skeleton_is_refused(bones, frames, message):
+    with pytest.raises(InputError, match=message):
+        sacnn.skeleton(bones, frames)

@@ -15,6 +15,15 @@ def undirected(pairs, vertices, weights=None):
     return Graph.from_edges([*one, *other], [*other, *one], vertices, both)
 
 
+@pytest.mark.parametrize("seed", range(20))
+def test_a_disconnected_graph_coarsens_alike_however_it_is_numbered(seed):
+    """Coarsening draws nothing at random, so the seed numbers the vertices instead."""
+    new = np.random.default_rng(seed).permutation(5)
+    (clusters,) = coarsen(undirected(new[[0, 1, 2, 3]], 5), levels=1).clusters
+    old = np.append(new.argsort(), -1)[np.asarray(clusters)]
+    assert sorted(map(sorted, old.tolist())) == [[-1, 4], [0, 1], [2, 3]]
+
+
 def test_components_and_an_isolated_vertex():
     pyramid = coarsen(undirected([(0, 1), (2, 3)], 5), levels=2)
     assert pyramid.clusters[0].tolist() == [[0, 1], [2, 3], [4, -1]]
@@ -68,5 +77,9 @@ def test_mistakes_are_named():
     graph = undirected([(0, 1)], 2)
     with pytest.raises(InputError, match="one Graph"):
         coarsen(Graph.stack([graph]), 1)
+    with pytest.raises(InputError, match="levels must be a whole number"):
+        coarsen(graph, 1.5)
+    with pytest.raises(InputError, match="one or more pyramids"):
+        Pyramid.stack([graph])
     with pytest.raises(InputError, match="equally many"):
         Pyramid.stack([coarsen(graph, 1), coarsen(graph, 2)])

@@ -68,6 +68,26 @@ def test_a_hub_takes_memory_in_proportion_to_the_edges():
     assert all(table.indices.size < 3 * graph.num_edges for table in graph.tables)
 
 
+def test_edgeless_vertices_do_not_get_the_wide_rows_of_a_hub():
+    graph = Graph.from_edges(range(128), [0] * 128, 20_000, self_loops=False)
+    assert all(table.indices.size < 2 * 20_000 for table in graph.tables)
+
+
+def test_a_lone_graph_is_not_padding_and_a_filler_is():
+    """Padding is marked by vertex, so a filler is a graph with none that is real."""
+    pair = Graph.from_edges([0, 1], [1, 0], 2)
+    filler = Graph.from_edges([], [], 1, self_loops=False)._replace(vertex_mask=np.zeros(1, bool))
+    assert Graph.stack([pair]).vertex_mask.any(-1).tolist() == [True]
+    assert Graph.stack([pair, filler]).vertex_mask.any(-1).tolist() == [True, False]
+    assert Graph.stack([pair, filler]).num_vertices.tolist() == [2, 0]
+
+
+def test_a_negative_correlation_is_refused_as_a_weight_by_name():
+    correlations = np.corrcoef([[0, 0, 0, 1, 1], [0, 1, 1, 0, 0]])
+    with pytest.raises(InputError, match=r"not be negative; the edge from 0 to 1 has -0\.66666"):
+        Graph.from_adjacency(correlations)
+
+
 def test_a_stack_masks_padding_and_nothing_else():
     pair, triangle = Graph.from_edges([0], [1], 2), Graph.from_adjacency(np.ones((3, 3)))
     assert Graph.stack([pair]).vertex_mask.tolist() == [[True, True]]
@@ -90,12 +110,16 @@ def test_a_graph_taken_from_a_stack_can_be_stacked_again():
         ({"receivers": [-1, 0]}, "receivers must be vertex indices"),
         ({"senders": [0.5, 1]}, "senders must be vertex indices"),
         ({"senders": ["a", "b"]}, "senders must be real numbers"),
+        ({"senders": [False, True]}, "senders must be vertex indices; got booleans"),
+        ({"senders": [[0, 1], [1, 0]]}, r"senders must be \[edges\]; got shape \(2, 2\)"),
         ({"receivers": [0]}, r"receivers must have shape \(2,\)"),
         ({"weights": [1, -2 / 3]}, "weights must not be negative; the edge from 1 to 0 has -0.66"),
         ({"weights": [np.nan, 1]}, "weights must be finite"),
         ({"relations": [0, 1.5]}, r"relations must be in \[-1, 1\]"),
         ({"features": [1, 2]}, "features must have shape"),
+        ({"features": [[1], [2, 3]]}, "features must be one array; got rows of unequal length"),
         ({"num_vertices": 0}, "num_vertices must be"),
+        ({"num_vertices": 2.0}, "num_vertices must be a whole number"),
     ],
 )
 def test_bad_edges_are_refused_by_name(changes, message):
@@ -108,7 +132,12 @@ def test_bad_edges_are_refused_by_name(changes, message):
     [
         (lambda: Graph.from_adjacency(np.ones((2, 3))), "square"),
         (lambda: Graph.from_adjacency([[0, np.nan], [0, 0]]), "finite"),
-        (lambda: Graph.grid((3, 3), (3,)), "one positive size an axis"),
+        (lambda: Graph.grid((3, 3), (3,)), "kernel_size must have one size for each of 2 axes"),
+        (lambda: Graph.from_adjacency(np.ones((0, 0))), "not empty"),
+        (lambda: Graph.from_adjacency(None), "must be real numbers.*got NoneType"),
+        (lambda: jax.jit(Graph.from_adjacency)(np.eye(2)), "Build a graph outside jit"),
+        (lambda: Graph.grid((3.0, 3.0)), "Each size in shape must be a whole number"),
+        (lambda: Graph.stack([Graph.grid((2,))]).adjacency(), "not a stack"),
         (lambda: Graph.stack([]), "one or more"),
         (lambda: Graph.stack(Graph.grid((2,), np.int64(3))), "a list of"),
         (lambda: Graph.stack([Graph.grid((2,)), Graph.from_edges([], [], 1)]), "edge features"),

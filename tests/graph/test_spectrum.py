@@ -22,6 +22,23 @@ def test_the_basis_is_the_laplacians_smoothest_even_if_eigenvalues_repeat(dense_
     np.testing.assert_allclose(laplacian @ basis, basis * smallest, atol=1e-5)
 
 
+def test_many_components_are_not_each_solved(monkeypatch):
+    """One search of all the vertices for each would take time as their number squared."""
+    sizes, largest = [], spectrum._largest
+    monkeypatch.setattr(spectrum, "_largest", lambda m, n: sizes.append(n) or largest(m, n))
+    lone_then_pairs = np.pad(np.kron(np.eye(50), [[0, 1], [1, 0]]), (50, 0))
+    basis = spectrum.laplacian_basis(scipy.sparse.csr_array(lone_then_pairs), 3)
+    assert np.argwhere(basis).tolist() == [[50 + n, n // 2] for n in range(6)]
+    assert len(sizes) <= 6
+
+
+@pytest.mark.parametrize("size", [201, 500], ids=["Arnoldi goes astray", "Arnoldi never ends"])
+def test_the_radius_of_a_one_way_ring_is_its_weights_geometric_mean(size):
+    weights, vertices = np.random.default_rng(0).uniform(0.5, 1, size), np.arange(size)
+    ring = scipy.sparse.csr_array((weights, (vertices, np.roll(vertices, -1))))
+    assert spectrum.spectral_radius(ring) == pytest.approx(np.exp(np.log(weights).mean()), 1e-5)
+
+
 @pytest.mark.parametrize("size", [30, 250])
 @pytest.mark.parametrize("directed", [False, True])
 def test_the_radius_matches_dense_numpy(size, directed):

@@ -122,10 +122,14 @@ def test_without_features_an_edges_label_is_its_ends_degrees():
     )
 
 
-def test_degrees_count_weights_and_a_given_loop_keeps_its_own():
+def test_an_edge_of_weight_4_is_normalised_to_1():
     pair, x = Graph.from_adjacency([[0, 4], [4, 0]]), np.array([[1.0], [0]])
     second_term = {"params": {"kernel": np.array([[[0.0]], [[1]]])}}
     assert_close(sacnn.ChebConv(1, 2, use_bias=False).apply(second_term, x, pair), [[0], [-1]])
+
+
+def test_a_given_loop_keeps_its_own_weight():
+    x = np.array([[1.0], [0]])
     looped, identity = Graph.from_adjacency([[5, 4], [4, 0]]), {"params": {"kernel": np.eye(1)}}
     y = sacnn.GCNConv(1, use_bias=False).apply(identity, x, looped)
     assert_close(y, [[5 / 9], [4 / (9 * 5) ** 0.5]])

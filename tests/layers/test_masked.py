@@ -1,8 +1,10 @@
 import flax.linen as nn
 import jax
 import numpy as np
+import pytest
 
-from sacnn import Graph, MaskedBatchNorm, Pyramid, coarsen, graph_max_pool, masked_mean
+from sacnn import GCNConv, Graph, MaskedBatchNorm, Pyramid, coarsen, graph_max_pool, masked_mean
+from sacnn.errors import InputError
 from tests.layers.helpers import assert_close
 
 MASK = np.array([[True, True, False], [True, False, False]])
@@ -40,7 +42,48 @@ def test_the_mean_is_over_real_vertices():
 def test_a_filler_cannot_win():
     x, clusters = np.array([[-3.0], [5], [7]]), np.array([[0, -1], [1, 2]])
     assert graph_max_pool(x, clusters).tolist() == [[-3], [7]]
-    assert graph_max_pool(nn.relu(x + 1), clusters)[0] == 0
+
+
+def test_a_filler_does_not_pick_up_the_bias():
+    """In a stack, the lone vertex has a padding vertex beside it as well as a filler."""
+    lone, pair = Graph.from_edges([], [], 1), Graph.from_edges([0], [1], 2)
+    pyramid = Pyramid.stack([coarsen(lone, 1), coarsen(pair, 1)])
+    assert pyramid.clusters[0][0].tolist() == [[0, -1]]
+    variables = {"params": {"kernel": np.ones((1, 1)), "bias": np.ones(1)}}
+    x = np.array([[[-3.0], [0]], [[0], [0]]])
+    y = jax.jit(GCNConv(1).apply)(variables, x, pyramid.graphs[0])
+    assert y[0].tolist() == [[-2], [0]]
+    assert jax.jit(graph_max_pool)(nn.relu(y), pyramid.clusters[0])[0].tolist() == [[0]]
+
+
+def test_integers_and_lists_are_not_rounded():
+    @jax.jit
+    def results():
+        x, mask = [[1], [2], [3], [6]], [1, 1, 1, 0]
+        y, _ = MaskedBatchNorm().init_with_output(jax.random.key(0), x, mask)
+        return y, masked_mean(x, [1, 1, 0, 0]), graph_max_pool(x, [[0, 1], [2, 3]])
+
+    normalised, mean, pooled = results()
+    assert_close(normalised, np.array([[-1], [0], [1], [0]]) * 1.5**0.5)
+    assert (mean.tolist(), pooled.tolist()) == ([1.5], [[2], [6]])
+
+
+@pytest.mark.parametrize(
+    "function, shape, second, message",
+    [
+        (masked_mean, (3, 1), [True], r"shape \[..., 1, channels\]"),
+        (masked_mean, (3, 3, 1), MASK, r"shape \[2, ..., 3, channels\]"),
+        (masked_mean, (3, 1), None, "vertex_mask must be"),
+        (graph_max_pool, (4, 1), [[0, 1]], "not those of the 4 vertices"),
+        (jax.jit(graph_max_pool), (4, 1), np.array([[0, 1]]), "not those of the 4 vertices"),
+        (graph_max_pool, (2, 1), [[0, 1], [2, 3]], "not those of the 2 vertices"),
+        (graph_max_pool, (2, 1), [[0.0, 1.0]], "clusters must be integers"),
+        (graph_max_pool, (2,), [[0, 1]], r"shape \[..., vertices, channels\]"),
+    ],
+)
+def test_another_graphs_mask_or_clusters_are_refused(function, shape, second, message):
+    with pytest.raises(InputError, match=message):
+        function(np.ones(shape), second)
 
 
 def test_a_stack_pools_as_each_graph_does_alone():

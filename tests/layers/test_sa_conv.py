@@ -187,8 +187,8 @@ def test_options_that_it_lacks_are_refused_by_name(option):
     "options, message",
     [
         ({"kernel_size": (3, 3, 3)}, "needs inputs with 3 grid axes"),
-        ({"strides": (1, 1, 1)}, "strides must be positive, for each of 2 axes"),
-        ({"kernel_dilation": 0}, "kernel_dilation must be positive"),
+        ({"strides": (1, 1, 1)}, "strides must have one size for each of 2 axes"),
+        ({"kernel_dilation": 0}, "Each size in kernel_dilation must be a whole number from 1"),
         ({"padding": "CAUSAL"}, "padding must be"),
         ({"kernel_size": (5, 5), "padding": "VALID"}, "does not fit"),
     ],

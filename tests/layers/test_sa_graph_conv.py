@@ -155,6 +155,15 @@ def test_padding_with_garbage_changes_nothing(structure, edges, garbage):
         assert_close(d_params[name], d_small[name] + d_large[name])
 
 
+def test_a_path_and_a_triangle_in_one_batch_each_give_what_they_give_alone():
+    path = Graph.from_edges([0, 1, 1, 2], [1, 0, 2, 1], 3)
+    triangle = Graph.from_adjacency(1 - np.eye(3))
+    params, x = make_case("learned", shape=(2, 3, 3))
+    apply = jax.jit(SAGraphConv(2, 4).apply)
+    alone = [apply({"params": params}, *pair) for pair in zip(x, [path, triangle], strict=True)]
+    assert_close(apply({"params": params}, x, Graph.stack([path, triangle])), alone)
+
+
 def test_a_stack_passes_through_vmap_and_new_graphs_do_not_retrace():
     params, x = make_case("anchored", shape=(2, VERTICES, 3))
     layer, traces = SAGraphConv(2, 4, structure="anchored"), []
