@@ -40,6 +40,13 @@ def test_the_readmes_first_run(tmp_path):
     assert len([*tmp_path.glob("cache/sacnn/compiled/*/jit_step-*-cache")]) == 1
 
 
+def test_a_reader_that_has_gone_ends_the_command_quietly():
+    command = [sys.executable, "-u", ROOT / "launch.py", "--help"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", 141)
+
+
 def test_overrides_may_stand_anywhere_and_in_a_flag_file(launch):
     Path("flags").write_text("--config.seed=3\n--workdir=here\n--config.train.epochs 2\n")
     config, workdir = launch(

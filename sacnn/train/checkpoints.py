@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import logging
 import os
+import re
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -40,18 +41,19 @@ class Progress:
     seconds: dict[str, float] = dataclasses.field(default_factory=dict)
 
 
-class Checkpoints(contextlib.AbstractContextManager):
+class Checkpoints(contextlib.ExitStack):
     """The two latest checkpoints, each with the items `state`, `chosen` and `progress`.
 
     Arrays go through the host both ways, so that a checkpoint names no device.
     """
 
     def __init__(self, folder: Path, read_only: bool = False) -> None:
+        super().__init__()
         self._folder = folder
         # Orbax narrates every save, and warns of every read-only manager.
-        self._logger = logging.getLogger("absl")
-        self._level = self._logger.level
-        self._logger.setLevel(logging.ERROR)
+        logger = logging.getLogger("absl")
+        self.callback(logger.setLevel, logger.level)
+        logger.setLevel(logging.ERROR)
         # Orbax would otherwise wait for the other hosts, which never come here.
         host = jax.process_index()
         alone = ocp.options.MultiprocessingOptions(primary_host=host, active_processes={host})
@@ -66,11 +68,17 @@ class Checkpoints(contextlib.AbstractContextManager):
             enable_async_checkpointing=False,
             multiprocessing_options=alone,
         )
-        self._manager = ocp.CheckpointManager(folder, options=options)
+        self._manager = ocp.CheckpointManager(self._plain_path(), options=options)
+        self.callback(self._manager.close)
 
-    def __exit__(self, *_: object) -> None:
-        self._manager.close()
-        self._logger.setLevel(self._level)
+    def _plain_path(self) -> Path:
+        """Orbax takes [ for a pattern and \\ for a slash, and then saves what it cannot restore.
+        So it reaches a folder with an unusual name through a link."""
+        if re.fullmatch(r"[\w./ -]+", str(self._folder)):
+            return self._folder
+        link = Path(self.enter_context(tempfile.TemporaryDirectory()), "checkpoints")
+        link.symlink_to(self._folder)
+        return link
 
     @property
     def latest_step(self) -> int | None:

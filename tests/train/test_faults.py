@@ -17,7 +17,7 @@ from sacnn import cli
 from sacnn.errors import InputError, Interrupted, WriteError
 from sacnn.output import write_output
 from sacnn.train import console, loop, stopping, trainer
-from sacnn.train.checkpoints import Checkpoints
+from sacnn.train.checkpoints import Checkpoints, Progress
 from tests.train.helpers import contents, log_of, tiny
 
 CONFIG = tiny(model__conv="classic")
@@ -123,6 +123,16 @@ def test_a_failed_write_leaves_the_old_file_and_a_link_stays_a_link(tmp_path, mo
     with pytest.raises(WriteError, match="file: No space left on device"):
         write_output(file, b"new")
     assert contents(tmp_path) == {file: b"old", link: b"old"}
+
+
+@pytest.mark.parametrize("name", ["GL[10,15]", "a\\b", "é ?*#%20:", "not text \udcff"])
+def test_a_checkpoint_restores_whatever_its_folder_is_called(name, tmp_path):
+    values, folder = {"w": np.arange(3)}, tmp_path / name / "checkpoints"
+    with Checkpoints(folder) as checkpoints:
+        checkpoints.save(values, values, Progress(step=1))
+    with Checkpoints(folder, read_only=True) as checkpoints:
+        assert checkpoints.restore("chosen")["w"].tolist() == [0, 1, 2]
+    assert [*tmp_path.iterdir()] == [folder.parent]
 
 
 def test_a_read_only_folder_predicts_and_is_named_in_training(copy):
