@@ -22,9 +22,10 @@ from absl import app, flags, logging
 
 from benchmarks import workers
 from benchmarks.forms import Settings
-from benchmarks.report import Report
+from benchmarks.report import SIGNATURE, Report
 from benchmarks.targets import OTHER_METHODS, PYG_METHODS, TARGETS
 from benchmarks.timing import on_accelerator
+from sacnn.output import check_output
 from sacnn.train.machine import processor_name, usable_cores
 
 _ROWS = [*dict.fromkeys(str(target.row) for target in TARGETS)]
@@ -91,6 +92,8 @@ def run(settings: Settings) -> Report:
 
 def main(_: list[str]) -> bool:
     logging.set_verbosity(logging.WARNING)
+    if OUTPUT.value:
+        check_output(Path(OUTPUT.value), SIGNATURE, "earlier measurements")
     os.environ.setdefault("TORCHINDUCTOR_COMPILE_THREADS", "1")  # The workers fill the cores.
     os.environ.setdefault("PYTHONWARNINGS", "ignore:resource_tracker")  # Workers end by a signal.
     with tempfile.TemporaryDirectory() as scratch:

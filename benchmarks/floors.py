@@ -18,6 +18,7 @@ from sklearn.svm import LinearSVC
 
 from sacnn.config import load_config
 from sacnn.data import DatasetInfo, Split, load_dataset
+from sacnn.errors import choose
 from sacnn.tasks import make_task
 
 CONFIG = flags.DEFINE_string("config", "reuters", "A config on text, molecules, series or clips.")
@@ -47,15 +48,15 @@ def main(_: list[str]) -> None:
     config = load_config(CONFIG.value, {"data.path": PATH.value, **overrides})
     dataset = load_dataset(config.data, config.seed)
     info, task = dataset.info, make_task(dataset.info, config.train)
-    if info.encoder.kind not in MODELS:
-        raise app.UsageError(f"There is no simple model for {info.encoder.kind}.")
+    make, settings = choose("The kind of data", info.encoder.kind, MODELS)
 
     def score(model: Any, split: Split) -> dict[str, float]:
         predict = model.decision_function if info.class_names else model.predict
-        outputs = predict(features(split, info)).reshape(split.size, *info.targets.shape)
-        return task.metrics(outputs, split.targets)
+        outputs = predict(features(split, info))
+        if len(info.class_names) == 2:  # There is one score, which is the second class's lead.
+            outputs = np.stack([np.zeros_like(outputs), outputs], axis=1)
+        return task.metrics(outputs.reshape(split.size, *info.targets.shape), split.targets)
 
-    make, settings = MODELS[info.encoder.kind]
     x, y = features(dataset.train, info), dataset.train.targets
     models = (make(setting).fit(x, y.reshape(len(y), -1).squeeze()) for setting in settings)
     best = max(models, key=lambda model: task.merit(score(model, dataset.validation)))

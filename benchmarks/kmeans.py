@@ -18,13 +18,10 @@ PATH = flags.DEFINE_string("path", "", "Its data, with labels.")
 def main(_: list[str]) -> None:
     config = load_config(CONFIG.value, {"data.path": PATH.value})
     dataset = load_dataset(config.data, config.seed)
-    pixels = np.asarray(dataset.info.standardise(dataset.test.inputs)).reshape(
-        dataset.test.size, -1
-    )
+    test = dataset.test
+    pixels = np.asarray(dataset.info.standardise(test.inputs)).reshape(test.size, -1)
     clusters = KMeans(config.data.clusters, n_init=10, random_state=config.seed).fit_predict(pixels)
-    print(
-        {name: round(score, 4) for name, score in agreement(clusters, dataset.test.targets).items()}
-    )
+    print({name: round(score, 4) for name, score in agreement(clusters, test.targets).items()})
 
 
 if __name__ == "__main__":

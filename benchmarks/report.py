@@ -8,6 +8,9 @@ from pathlib import Path
 
 from benchmarks.forms import Measurement
 from benchmarks.targets import TARGETS, Target
+from sacnn.output import write_output
+
+SIGNATURE = rb'\{\n "machine"'
 
 
 @dataclasses.dataclass
@@ -20,9 +23,7 @@ class Report:
     measurements: list[Measurement] = dataclasses.field(default_factory=list)
 
     def save(self, path: Path) -> None:
-        partial = path.with_suffix(".partial")
-        partial.write_text(json.dumps(dataclasses.asdict(self), indent=1) + "\n")
-        partial.replace(path)
+        write_output(path, json.dumps(dataclasses.asdict(self), indent=1).encode() + b"\n")
 
     @classmethod
     def load(cls, path: Path) -> Report:

@@ -18,10 +18,10 @@ from absl import app, flags
 from PIL import Image
 
 import sacnn
+from benchmarks.steps import bare_steps, make_trainer
 from sacnn.config import bundled, load_config
 from sacnn.data import load_dataset
 from sacnn.train.allocator import keep_freed_memory
-from sacnn.train.sizing import settle
 from sacnn.train.trainer import Trainer
 
 SIZES = flags.DEFINE_list("sizes", ["1", "10"], "Whole multiples of the usual size.")
@@ -87,22 +87,15 @@ def a_run(folder: Path, size: int) -> Waits:
         run.predict(inputs[:2])
         yield f"`predict`, a later call: {count:,}", seconds(run.predict, inputs)
 
-    config = load_config("digits", settings)
-    dataset = load_dataset(config.data, config.seed)
-    yield from an_epoch(Trainer(settle(config, dataset), dataset))
+    yield from an_epoch(make_trainer(load_config("digits", settings)))
 
 
 def an_epoch(trainer: Trainer) -> Waits:
-    trainer.start()
-    step, (_, (_, *others)) = trainer.compile_step(), trainer.step_and_arguments()
-
-    def bare(steps: int) -> Any:
-        for _ in range(steps):
-            trainer.state, _ = step(trainer.state, *others)
-        return trainer.state
-
-    seconds(bare, 2)
-    yield "An epoch's bare compiled steps: 40", seconds(bare, trainer.steps)
+    bare: Any = bare_steps(trainer, trainer.steps).call
+    seconds(bare)
+    yield "An epoch's bare compiled steps: 40", seconds(bare)
+    step = trainer.compile_step()
+    seconds(list, trainer.take_steps(step, 2))
     yield "The same in the loop", seconds(list, trainer.take_steps(step, trainer.steps))
     validation = trainer.state.variables, trainer.dataset.validation
     trainer.predict(*validation)
