@@ -16,7 +16,7 @@ import sacnn
 from sacnn import pages
 from sacnn.config import load_config
 from sacnn.errors import InputError
-from sacnn.inspection import write_inspection
+from sacnn.inspection import curves, structure, write_inspection
 from sacnn.inspection.structure import filter_functions
 from sacnn.train import loop
 from sacnn.train.export import write_export
@@ -71,6 +71,14 @@ def test_the_page_counts_the_mistakes_and_keeps_labels_as_text(run, tmp_path):
     columns = run.predictions(IMAGES)
     worst = np.argmin([columns[f"probability_{label}"][n] for n, label in enumerate(TRUTH)])
     assert page.rows[5][:3] == [str(worst + 1), TRUTH[worst], columns["prediction"][worst]]
+
+
+def test_the_page_gives_the_tasks_warning(run, tmp_path, monkeypatch):
+    monkeypatch.setattr(type(run.task), "warning", lambda *_: "It has collapsed.")
+    for part in (curves, structure):  # They take seconds to draw.
+        monkeypatch.setattr(part, "section", lambda *_: [])
+    write_inspection(run, tmp_path / "page.html")
+    assert "<dt>Warning</dt><dd>It has collapsed." in (tmp_path / "page.html").read_text()
 
 
 def test_a_log_that_is_not_text_is_named(run, tmp_path, monkeypatch):
