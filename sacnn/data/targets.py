@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from sacnn.data.examples import Source
+from sacnn.data.examples import Source, objects
 from sacnn.data.formats.labels import finder, natural_order
+from sacnn.data.formats.tables import to_float
 from sacnn.data.scaling import moments, unit
 from sacnn.errors import InputError, choose
 
@@ -81,15 +82,15 @@ def find_classes(source: Source, task: str) -> list[str]:
         return []
     names = list(source.class_names)
     if not names:
-        values, counts = np.unique(
-            raw.astype(str) if raw.dtype == object else raw, return_counts=True
-        )
+        # As objects, since an array of text pads every label to the length of the longest.
+        labels = objects([*map(str, raw)]) if raw.dtype == object else raw
+        values, counts = np.unique(labels, return_counts=True)
         if classify is None and _look_like_measurements(values, counts):
             return []
         if len(values) > max(len(raw) / 2, MAX_NUMBERED_CLASSES):
             raise InputError(
                 f"The target has {len(values):,} different labels in {len(raw):,} examples, such "
-                f"as {_text(values[0])!r}, which is too many to learn. Is data.target right?"
+                f"as {_text(values[0])[:60]!r}, which is too many to learn. Is data.target right?"
             )
         names = sorted(map(_text, values.tolist()), key=natural_order)
     if len(set(raw.tolist())) < 2:
@@ -103,7 +104,7 @@ _TASKS = {"auto": None, "classification": True, "regression": False, "clustering
 
 def _look_like_measurements(values: np.ndarray, counts: np.ndarray) -> bool:
     try:
-        numbers = np.sort(values.astype(np.float64))
+        numbers = np.sort(_floats(values))
     except ValueError:
         return False
     if len(numbers) <= 2:
@@ -121,7 +122,7 @@ def to_numbers(raw: np.ndarray, class_names: list[str], split: str) -> np.ndarra
     """Raw targets as class numbers [examples], or without classes as values [examples, ...]."""
     if not class_names:
         try:
-            values = raw if raw.dtype.kind == "f" else raw.astype(np.float64)
+            values = raw if raw.dtype.kind == "f" else _floats(raw)
         except ValueError as error:
             raise InputError(f"Regression needs numbers for targets, but {error}.") from None
         return values[:, None] if values.ndim == 1 else values
@@ -137,6 +138,10 @@ def to_numbers(raw: np.ndarray, class_names: list[str], split: str) -> np.ndarra
             )
         found[label] = number
     return np.fromiter(map(found.get, raw.tolist()), np.int32, len(raw))
+
+
+def _floats(raw: np.ndarray) -> np.ndarray:
+    return np.vectorize(to_float, [float])(raw) if raw.dtype == object else raw.astype(np.float64)
 
 
 def _text(label: Any) -> str:

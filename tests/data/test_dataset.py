@@ -1,13 +1,19 @@
+import tracemalloc
+
 import hypothesis
 import hypothesis.strategies as st
+import jax
 import numpy as np
 import pytest
 
 from sacnn.config import from_settings, load_config
 from sacnn.data.dataset import load_dataset, make_dataset
-from sacnn.data.examples import Source, Split
+from sacnn.data.examples import Source, Split, objects
 from sacnn.data.kinds.images import Images
+from sacnn.data.targets import find_classes
 from sacnn.errors import InputError
+from sacnn.train.batches import Batches
+from sacnn.train.placement import Placement
 
 
 def numbered(labels):
@@ -41,6 +47,29 @@ def test_the_seed_picks_the_training_sample_but_not_the_held_out_examples():
     assert (first.train.inputs != other.train.inputs).any()
     assert (first.validation.inputs == other.validation.inputs).all()
     assert (first.test.inputs == other.test.inputs).all()
+
+
+def test_the_same_two_of_ten_are_held_out_and_no_epoch_trains_on_them():
+    held_out = set()
+    for seed in range(2):
+        dataset = make({"train": numbered([0, 1] * 5)}, fraction=0, seed=seed)
+        held_out |= {*dataset.test.inputs.ravel().tolist()}
+        batches = Batches(dataset.train, 8, jax.random.key(seed), Placement.single())
+        for epoch in range(3):
+            seen = batches.take(batches.feed(epoch), epoch).inputs.ravel().tolist()
+            assert sorted(seen) == sorted({*range(10)} - held_out)
+    assert len(held_out) == 2
+
+
+def test_a_long_text_among_the_labels_does_not_pad_the_others():
+    labels = objects([*map("label {}".format, range(2000)), "long " * 10_000])
+    tracemalloc.start()
+    try:
+        with pytest.raises(InputError, match="2,001 different labels"):
+            find_classes(Source({"train": Split(labels, labels)}, Images.fit), "")
+        assert tracemalloc.get_traced_memory()[1] < 10**7
+    finally:
+        tracemalloc.stop()
 
 
 def test_a_group_is_never_on_both_sides():

@@ -1,5 +1,6 @@
 """Dates and times in the cells of a table."""
 
+import datetime
 import itertools
 import re
 import warnings
@@ -43,7 +44,15 @@ def to_days(cells: np.ndarray, form: str) -> np.ndarray:
     import pandas as pd
 
     times = pd.to_datetime(pd.Index(cells).str.strip(), format=form, errors="coerce", utc=True)
-    return np.asarray((times - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1))
+    # Nanoseconds would not reach 9999-12-31, which databases write for "never".
+    epoch, day = pd.Timestamp(0, tz="UTC").as_unit("s"), pd.Timedelta(days=1).as_unit("s")
+    return np.asarray((times - epoch) / day)
+
+
+def example(form: str) -> str:
+    """A date in this format, for a message."""
+    moment = datetime.datetime(2024, 1, 31, 18, 30, tzinfo=datetime.UTC)
+    return moment.strftime(form.replace("ISO8601", "%Y-%m-%d"))
 
 
 def _distinct(cells: np.ndarray) -> Iterator[str]:

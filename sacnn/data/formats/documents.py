@@ -5,10 +5,11 @@ from pathlib import Path, PurePosixPath
 
 from sacnn.data.examples import Split, objects
 from sacnn.data.formats import records
+from sacnn.data.formats.delimited import find_tables, read_table
 from sacnn.data.formats.files import Entry, walk
-from sacnn.data.formats.labels import match_key
+from sacnn.data.formats.labels import listed, match_key
 from sacnn.data.formats.layout import in_order, split_named
-from sacnn.data.formats.tables import Table, find_tables, read_table
+from sacnn.data.formats.tables import Table
 from sacnn.errors import InputError
 
 _SUFFIXES = ("", ".txt", ".text", ".md", ".eml")
@@ -36,8 +37,10 @@ def read_unlabelled(path: Path, encoding: str, text: str, target: str) -> Split:
     if are_tables and (tables := find_tables(path)):
         entry = tables.get("test", tables["train"])
         return from_table(read_document_table(entry, encoding, [text, target]), text)
-    if path.is_file() and (content := files.get(PurePosixPath(path.name), "").rstrip()):
-        return Split(objects(re.split(r"\r\n|\r|\n", content)))
+    if path.is_file() and (content := files.get(PurePosixPath(path.name))) is not None:
+        if not content.strip():
+            raise InputError(f"{path} is empty.")
+        return Split(objects(re.split(r"\r\n|\r|\n", content.rstrip())))
     return in_order(files)
 
 
@@ -45,6 +48,8 @@ def from_table(table: Table, text: str) -> Split:
     """The column `text`, or the wordiest if the table has none of that name."""
     if text in _UNNAMED or table.find(text) is None:
         text = wordiest(table)
+        if table.is_numeric(text):
+            raise InputError(f"{table.source} has no column of text, only {listed(table.columns)}.")
     others = [name for name in table.columns if table.find(name) != table.find(text)]
     ids = records.id_columns(table, others)
     return Split(table.column(text), names=records.row_names(table, ids))

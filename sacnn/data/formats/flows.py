@@ -1,5 +1,6 @@
 """Series of values in time, in an array or in a table with one row a step."""
 
+import dataclasses
 import re
 from typing import NamedTuple
 
@@ -7,16 +8,19 @@ import numpy as np
 
 from sacnn.data.formats import records
 from sacnn.data.formats.dates import date_formats, to_days
+from sacnn.data.formats.delimited import read_table
 from sacnn.data.formats.files import Entry
-from sacnn.data.formats.labels import match_key, numbered
+from sacnn.data.formats.labels import listed, match_key, numbered
 from sacnn.data.formats.npz import as_numbers, read_arrays
-from sacnn.data.formats.tables import Table, listed, parse_numbers, read_table
+from sacnn.data.formats.tables import LOCAL_NUMBER, Table, parse_numbers
 from sacnn.errors import InputError
 
 _TIME_NAMES = {"", "time", "date", "datetime", "timestamp", "step", "unnamed: 0"}
 _CALENDAR = {"year", "quarter", "month", "week", "weekday", "day", "hour", "minute", "second"}
 # T may be a temperature, so these name the time only in a column that runs one way.
 _TIME_WORDS = _TIME_NAMES | _CALENDAR | {"t", "index", "id", "epoch", "frame", "period"}
+# A spreadsheet's error such as #DIV/0!, or a decimal number among words.
+_SPOILT_NUMBER = re.compile(r"#[A-Z/0]+[!?]|.*\b\d+[.,]\d.*")
 
 
 class Flows(NamedTuple):
@@ -30,7 +34,7 @@ class Flows(NamedTuple):
 def read_flows(entry: Entry, encoding: str, ignore: str, strict: bool) -> Flows:
     """Reads a file, without the columns in `ignore`, which must exist if `strict`."""
     if entry.suffix not in (".npy", ".npz"):
-        table = read_table(entry, encoding, spaces=True)
+        table = dataclasses.replace(read_table(entry, encoding, spaces=True), ignorable=strict)
         table = table.with_header() if _has_header(table) else table
         ignored = records.ignored_columns(table, ignore, strict)
         return from_table(records.without_totals(table), ignored)
@@ -58,7 +62,7 @@ def from_table(table: Table, ignored: list[str]) -> Flows:
     if not (names := [name for name in columns if name not in others]):
         raise InputError(f"{table.source} has no column of numbers, other than times.")
     values = table.matrix(names).astype(np.float32)[..., None]
-    times, notes = [*dates] or clocks[:1], []
+    times, notes = [*dates] or clocks[:1], [*table.notes]
     if left_out := [name for name in columns if name in others and name not in times]:
         notes.append(f"left out as text or times: {listed(left_out)}")
     if table.columns == numbered(table.shape[1]):
@@ -92,8 +96,11 @@ def _is_clock(table: Table, name: str) -> bool:
 
 
 def _has_header(table: Table) -> bool:
-    first, is_text = parse_numbers(table.cells[0])
-    below, text_below = parse_numbers(table.cells[1:200])
+    values, are_text = parse_numbers(table.cells[:200])
+    values[abs(values) > 1e300] = np.nan
+    first, is_text, below, text_below = values[0], are_text[0], values[1:], are_text[1:]
+    if not np.isnan(first).all():  # Beside true numbers, a spoilt one is not a name.
+        is_text &= [not _is_spoilt(cell.strip()) for cell in table.cells[0]]
     has_index = not table.cells[0, 0].strip() and all(table.cells[1:200, 0])
     if (
         has_index
@@ -107,6 +114,10 @@ def _has_header(table: Table) -> bool:
     is_sorted = len(first) > 4 and rising[0] and not rising[1:].any()
     ids = (first % 1 == 0).all() and (is_sorted or (first > 10 * np.nanmax(below, initial=0)).all())
     return len(first) > 1 and len(set(first)) == len(first) and bool(counted or ids)
+
+
+def _is_spoilt(cell: str) -> bool:
+    return bool(LOCAL_NUMBER.fullmatch(cell) or _SPOILT_NUMBER.fullmatch(cell[:60]))
 
 
 def _times(table: Table, clock: str, dates: dict[str, list[str]]) -> np.ndarray:

@@ -9,6 +9,8 @@ import numpy as np
 
 from sacnn.errors import InputError
 
+_TYPOGRAPHY = str.maketrans("‘’“”‐–—−", "''\"\"----")
+
 
 def name_labels(
     labels: np.ndarray, class_names: list[str], where: object, first: int = 0, advice: str = ""
@@ -34,7 +36,12 @@ def tidy(text: str) -> str:
 
 
 def match_key(text: str) -> str:
-    """The same for two spellings of a name or a number: Cat and cat., or 1 and 1.0."""
+    """The same for two spellings of a name or a number, or with curly quotes and long dashes."""
+    return usual_spelling(text).translate(_TYPOGRAPHY)
+
+
+def usual_spelling(text: str) -> str:
+    """The same for Cat and cat., or for 1 and 1.0."""
     with contextlib.suppress(ValueError):
         if abs(number := float(text)) < 2**53:
             return repr(number)
@@ -50,3 +57,8 @@ def finder(names: list[str]) -> Callable[[str], int | None]:
 def natural_order(name: object) -> tuple[str, str]:
     """Puts "2" before "10"."""
     return re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(name)), str(name)
+
+
+def listed(names: list[str], most: int = 8) -> str:
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(repr(name[:40]) for name in names[:most]) + more

@@ -1,13 +1,14 @@
 """A table with one example a row: its target column, and the columns that only name the rows."""
 
+import dataclasses
 import re
 
 import numpy as np
 
 from sacnn.data.examples import Split, objects
 from sacnn.data.formats.dates import date_formats
-from sacnn.data.formats.labels import match_key, tidy
-from sacnn.data.formats.tables import MISSING, Table, listed, parse_numbers
+from sacnn.data.formats.labels import listed, match_key, tidy
+from sacnn.data.formats.tables import MISSING, Table, parse_numbers
 from sacnn.errors import InputError
 
 MIN_GROUPS = 20
@@ -19,8 +20,12 @@ def with_header(table: Table) -> Table:
     """`Table.with_header`, after checking that there is one and that no totals follow the rows."""
     table = table.with_header()
     values, _ = parse_numbers(objects(table.columns))
-    if np.mean(~np.isnan(values)) > 0.5 and not (np.diff(values[~np.isnan(values)]) > 0).all():
+    known = values[~np.isnan(values)]
+    if len(known) > len(values) / 2 and not (known[1:] > known[:-1]).all():
         raise InputError(f"{table.source} has no header: its first line must name the columns.")
+    if min(table.shape) > 1 and not "".join(table.cells[0]).strip("- "):  # A rule, or no units.
+        note = f"passed over in {table.source}: the dashes on line {table.lines[0]}"
+        table = dataclasses.replace(table[1:], notes=(*table.notes, note))
     return without_totals(table)
 
 
@@ -47,11 +52,27 @@ def find_target(table: Table, given: str) -> str:
     )
 
 
-def labelled_rows(table: Table, target: str, task: str) -> Split:
+def labelled_splits(
+    tables: dict[str, Table], target: str, task: str
+) -> tuple[dict[str, Split], list[str]]:
+    """Each table's rows that have a target, and notes of whatever is left out."""
+    splits, notes = {}, []
+    for name, table in tables.items():
+        if name == "test" and table.find(target) is None:
+            notes.append(f"{table.source} has no target, and is left out")
+            continue
+        splits[name] = _labelled_rows(table, target, task)
+        notes += table.notes
+        if unlabelled := table.shape[0] - splits[name].size:
+            notes.append(f"{unlabelled:,} rows of {table.source} have no target and are left out")
+    return splits, notes
+
+
+def _labelled_rows(table: Table, target: str, task: str) -> Split:
     """The rows that have a target, which is given as text with one spelling for each value."""
     is_clean = not parse_numbers(table.column(target))[1].any()
     if table.is_numeric(target) and (is_clean or task != "classification"):
-        values = table.numbers(target)
+        values = dataclasses.replace(table, ignorable=False).numbers(target)
         table, values = table[~np.isnan(values)], values[~np.isnan(values)]
         _, first, inverse = np.unique(values, return_index=True, return_inverse=True)
         return Split(table, objects([*map(str.strip, table.column(target)[first])])[inverse])
@@ -66,10 +87,10 @@ def labelled_rows(table: Table, target: str, task: str) -> Split:
     for label in (label for label in distinct if label not in gaps):
         usual = spellings.setdefault(match_key(label), label)
         if usual != label and len(label) > 1:  # The letters a and A may well be two classes.
-            line = table.lines[np.argmax(labels == label)]
+            line, earlier = (table.lines[np.argmax(labels == text)] for text in (label, usual))
             raise InputError(
-                f"{table.source}, line {line}: the label {label!r} is spelt {usual!r} further up. "
-                "Use one spelling for each class."
+                f"{table.source}, line {line}: the label {label[:60]!r} is spelt {usual[:60]!r} on "
+                f"line {earlier}. Use one spelling for each class."
             )
     return Split(table, labels).take(np.array([label not in gaps for label in labels], bool))
 
@@ -83,6 +104,7 @@ def id_columns(table: Table, candidates: list[str]) -> list[str]:
             named.append(name)
         elif len(cells) >= 10 and _all_differ(cells[:100]) and _all_differ(cells):
             values, is_text = parse_numbers(cells)
+            values[abs(values) > 2**53] = np.nan
             # Shuffled, or in order with a few rows deleted.
             slack = 0.2 * len(values) * (np.diff(values) > 0).all()
             row_numbers = np.ptp(values) < len(values) + slack and (values % 1 == 0).all()
@@ -92,10 +114,15 @@ def id_columns(table: Table, candidates: list[str]) -> list[str]:
     return sorted(named, key=lambda name: not _all_differ(table.column(name))) + others
 
 
+def is_row_id(table: Table, name: str) -> bool:
+    """Whether a column is named like an ID, and has another value in each row."""
+    return bool(_ID_NAME.fullmatch(name)) and _all_differ(table.column(name))
+
+
 def row_groups(table: Table, ids: list[str]) -> np.ndarray | None:
     """The first ID that many rows share, such as a patient's, if there are enough to split by."""
     for name in filter(lambda name: table.find(name) is not None, ids):
-        values, groups = np.unique(table.column(name).astype(str), return_inverse=True)
+        values, groups = np.unique(table.column(name), return_inverse=True)
         if MIN_GROUPS <= len(values) < len(groups):
             return groups
     return None

@@ -22,10 +22,15 @@ class Story(NamedTuple):
 
 def parse_stories(sgml: str, name: object) -> Iterator[Story]:
     """The files are too regular to need an SGML parser, and not valid enough for an XML one."""
-    stories = re.findall(r"<REUTERS ([^>]*)>(.*?)</REUTERS>", sgml, re.DOTALL)
-    if not stories or len(stories) != sgml.count("<REUTERS "):
-        raise InputError(f"{name} is damaged: it does not hold whole <REUTERS> stories.")
-    for tag, story in stories:
+    before, *stories = sgml.split("<REUTERS ")
+    if not stories:
+        raise InputError(f"{name} is damaged: it holds no <REUTERS> story.")
+    line = before.count("\n") + 1
+    for story in stories:
+        if "</REUTERS>" not in story:
+            raise InputError(f"{name} is damaged: the story on line {line} has no </REUTERS>.")
+        line += story.count("\n")
+        tag, _, story = story.partition("</REUTERS>")[0].partition(">")
         attributes = dict(re.findall(r'(\w+)="([^"]*)"', tag))
         split = {"TRAIN": "train", "TEST": "test"}.get(attributes.get("LEWISSPLIT", ""))
         topics = re.findall("<D>(.*?)</D>", _inside("TOPICS", story))

@@ -1,25 +1,25 @@
-"""Delimited text. Every table is read by `read_table`, and stays text until a column is used."""
+"""A table in memory. Its cells stay text until a column is used."""
 
 import collections
-import csv
 import dataclasses
 import functools
-import io
 import re
 from collections.abc import Callable, Iterable
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from sacnn.data.formats.files import MAX_FILE_BYTES, Entry, walk
-from sacnn.data.formats.labels import finder, numbered, tidy
-from sacnn.data.formats.layout import split_named
+from sacnn.data.formats.labels import finder, listed, numbered, tidy
 from sacnn.errors import InputError
 
 MISSING = frozenset({"", "?", "-", ".", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", "nat"})
-_SEPARATORS = ",;\t|"
-_LOCAL_NUMBER = re.compile(r"[-−+(]?[$€£¥]?\d+([.,\s']\d{3})*([.,]\d+)?\s?[%$€£)]?")
+# A number as a spreadsheet shows it, which could be read in two ways.
+LOCAL_NUMBER = re.compile(
+    r"[-−–+(]?([$€£¥]\s?-?)?\d+([.,\s'’]\d{3})*([.,]\d+)?([eE][-+]\d+)?\s?[-%$€£)]?"
+)
+_PLAIN_SIGNS = str.maketrans("−－＋．", "--+.")
+_LARGEST_TO_SQUARE = 1e150
+_LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -30,12 +30,16 @@ class Table:
       source: the file's name, for messages.
       cells: [rows, columns] of `str`.
       lines: [rows] where each row is in the file.
+      notes: what the user should hear of how it was read.
+      ignorable: whether `data.ignore` could leave out a column that is at fault.
     """
 
     source: str
     columns: list[str]
     cells: np.ndarray
     lines: np.ndarray
+    notes: tuple[str, ...] = ()
+    ignorable: bool = False
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -75,32 +79,34 @@ class Table:
         if unnamed not in ([], [0]):  # Only an index column goes without a name.
             raise InputError(
                 f"{self.source}, line {self.lines[0]}: column {unnamed[-1] + 1} has no name. "
-                "The first line must name the columns, with no title or other row above it."
+                "The header must be one row that names every column."
             )
         name, count = collections.Counter(names).most_common(1)[0]
         if count > 1:
             raise InputError(
                 f"{self.source}, line {self.lines[0]}: two columns are named {name!r}. "
-                "The first line must give each column its own name."
+                "The header must give each column its own name."
             )
         return dataclasses.replace(self[1:], columns=names)
 
-    def numbers(self, name: str) -> np.ndarray:
+    def numbers(self, name: str, largest: float = _LARGEST_TO_SQUARE) -> np.ndarray:
         """A column's values, with NaN for those that are missing."""
         values, is_text = parse_numbers(self.column(name))
         if (wrong := is_text | np.isinf(values)).any():
             raise self.complaint(int(wrong.argmax()), name, "is not a finite number")
+        if (wrong := abs(values) > largest).any():
+            raise self.complaint(int(wrong.argmax()), name, "is too large")
         return values
 
     def matrix(self, names: Iterable[str]) -> np.ndarray:
-        """[rows, names] of `numbers`."""
+        """[rows, names] of `numbers` that fit in float32."""
         names = list(names)
         places: Any = [self.find(name) for name in names]
         if None not in places:  # Row by row is several times faster, if nothing is amiss.
             values, is_text = parse_numbers(self.cells[:, places])
-            if not is_text.any() and not np.isinf(values).any():
+            if not is_text.any() and not (abs(values) > _LARGEST_FLOAT32).any():
                 return values
-        return np.stack([self.numbers(name) for name in names], axis=1)
+        return np.stack([self.numbers(name, _LARGEST_FLOAT32) for name in names], axis=1)
 
     def is_numeric(self, name: str) -> bool:
         """Whether a column is meant to hold numbers, even if some are spoilt."""
@@ -108,20 +114,26 @@ class Table:
         values, is_text = parse_numbers(cells)
         words = collections.Counter(cells[is_text].tolist())
         numbers = int(np.count_nonzero(~np.isnan(values)))
-        local = sum(count for word, count in words.items() if _LOCAL_NUMBER.fullmatch(word.strip()))
+        local = sum(count for word, count in words.items() if LOCAL_NUMBER.fullmatch(word.strip()))
         others = words.total() - local
-        # A few codes such as 0, 1, 2 and 3+ are categories.
-        if others and min(words.values()) > 2 and len(set(cells.tolist())) <= 12:
+        # A few codes such as 0, 1, 2 and 3+, or 18- and 25-, are categories.
+        has_codes = others or any(word.rstrip().endswith("-") for word in words)
+        if has_codes and min(words.values()) > 2 and len(set(cells.tolist())) <= 12:
             return False
         return others <= max((numbers + local) / 10, min(numbers + local - 1, 2))
 
     def complaint(self, row: int, name: str, problem: str) -> InputError:
         cell = self.column(name)[row]
-        advice = "Correct it, or name the column in data.ignore."
-        if _LOCAL_NUMBER.fullmatch(cell.strip()):
-            advice = "Write numbers with a decimal point, and no thousands separators or units."
+        advice = " Correct it, or name the column in data.ignore." * self.ignorable
+        if LOCAL_NUMBER.fullmatch(cell.strip()) and _parse(cell) is None:
+            advice = (
+                " Write numbers like -1234.5, with a decimal point, and no thousands separators "
+                "or units."
+            )
+        is_unnamed = self.columns == numbered(self.shape[1]) and not self.ignorable
+        column = self._place(name) + 1 if is_unnamed else repr(name)
         return InputError(
-            f"{self.source}, line {self.lines[row]}, column {name!r}: {cell[:60]!r} {problem}. "
+            f"{self.source}, line {self.lines[row]}, column {column}: {cell[:60]!r} {problem}."
             + advice
         )
 
@@ -138,54 +150,16 @@ def parse_numbers(cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return np.where(is_text, np.nan, values).astype(np.float64), is_text
 
 
+def to_float(value: Any) -> float:
+    """`float`, which also takes a typographic minus sign and a full-width point."""
+    return float(value.translate(_PLAIN_SIGNS) if isinstance(value, str) else value)
+
+
 def _parse(cell: str) -> float | None:
     try:
-        return float(cell)
+        return to_float(cell)
     except ValueError:
         return np.nan if cell.strip().lower() in MISSING else None
-
-
-def read_table(entry: Entry, encoding: str, spaces: bool = False, plain: bool = False) -> Table:
-    """A file's rows, other than empty ones. Its columns are named by number until `with_header`.
-
-    Args:
-      spaces: whether spaces may separate the cells, as in a file of numbers.
-      plain: whether quotes between tabs are just text, unless the file starts with one.
-    """
-    text = entry.text(encoding)
-    first_line = re.search(r"[^\r\n]*\S[^\r\n]*", text)
-    unquoted = re.sub('"[^"]*"?', "", first_line[0].strip(" ") if first_line else "")
-    separator = max(_SEPARATORS, key=unquoted.count)
-    if spaces and separator not in unquoted:
-        separator = " "
-    csv.field_size_limit(MAX_FILE_BYTES - 1)
-    dialect: dict[str, Any] = {"delimiter": separator, "skipinitialspace": True, "strict": True}
-    if plain and separator == "\t" and not text.startswith('"'):
-        dialect = {"delimiter": "\t", "quoting": csv.QUOTE_NONE}
-    reader = csv.reader(io.StringIO(text, newline=""), **dialect)
-    rows, lines, line = [], [], 1
-    try:
-        for row in reader:
-            if any(map(str.strip, row)):
-                rows.append(row)
-                lines.append(line)
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise InputError(f"{entry.name}, line {line}: a quote is out of place ({error}).") from None
-    if not rows:
-        raise InputError(f"{entry.name} is empty.")
-
-    # Separators at the end of a row are not cells.
-    width = max(n for n, cell in enumerate(rows[0], start=1) if cell.strip())
-    for row, line in zip(rows, lines, strict=True):
-        if len(row) != width:
-            if len(row) < width or any(map(str.strip, row[width:])):
-                raise InputError(
-                    f"{entry.name}: line {line} has {len(row)} cells, but line {lines[0]} has "
-                    f"{width}. Every row needs the same columns, with no title above them."
-                )
-            del row[width:]
-    return Table(str(entry.name), numbered(width), np.array(rows, object), np.array(lines))
 
 
 def is_frame(value: Any) -> bool:
@@ -203,39 +177,3 @@ def from_frame(frame: Any) -> Table:
         raise InputError("Give a table as a file, a DataFrame, or a dictionary of equal columns.")
     cells = np.array([["" if v is None else str(v) for v in cells] for cells in columns], object).T
     return Table("The table", [*map(str, names)], cells, np.arange(len(cells)) + 1)
-
-
-def is_table(entry: Entry) -> bool:
-    """By its name. A `.txt` file counts if it is a split, as R8's are."""
-    is_split = entry.suffix == ".txt" and bool(split_named(entry.name.name))
-    return is_split or entry.suffix in (".csv", ".tsv", ".tab")
-
-
-def find_tables(path: Path, prefer: str = "") -> dict[str, Entry]:
-    """The table that `path` is, or those in it, by the split that their names give.
-
-    Args:
-      prefer: if some names have this in them, the other tables are passed over.
-    """
-    if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".parquet", ".json", ".npz", ".npy"):
-        raise InputError(f"{path} is not delimited text. Save the table as CSV.")
-
-    def tables_with(word: str) -> list[Entry]:
-        tables = (entry for entry in walk(path) if is_table(entry) or entry.name.name == path.name)
-        return [entry.held() for entry in tables if word in entry.name.name.lower()]
-
-    entries = (prefer and tables_with(prefer)) or tables_with("")
-    if len(entries) <= 1:
-        return dict(zip(["train"], entries, strict=False))
-    named = [(split, entry) for entry in entries if (split := split_named(entry.name.name))]
-    if "train" not in dict(named) or len(dict(named)) < len(named):
-        raise InputError(
-            f"{path} holds the tables {listed([str(entry.name) for entry in entries])}. Give one "
-            "of them, or have one each with train, validation or test in its name."
-        )
-    return dict(sorted(named, key=lambda pair: pair[0] != "train"))
-
-
-def listed(names: list[str], most: int = 8) -> str:
-    more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(repr(name[:40]) for name in names[:most]) + more

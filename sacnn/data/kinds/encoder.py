@@ -10,7 +10,18 @@ from ml_collections import ConfigDict
 from sacnn.data.examples import Source, Split
 from sacnn.errors import InputError
 
+MAX_ENCODED_BYTES = 2**34
+
 _PROFILE_LENGTH = 4096
+
+
+def check_encoded_size(what: str, values: int, advice: str) -> None:
+    """Refuses to expand a file into more float32 values than a host is likely to hold."""
+    if 4 * values > MAX_ENCODED_BYTES:
+        raise InputError(
+            f"{what} would take {4 * values / 2**30:,.1f} GiB, and the limit is "
+            f"{MAX_ENCODED_BYTES / 2**30:g} GiB. {advice}"
+        )
 
 
 class Encoder(abc.ABC):

@@ -12,11 +12,11 @@ from sacnn.data.examples import Source, Split
 from sacnn.data.formats import flows
 from sacnn.data.formats.adjacency import read_graph
 from sacnn.data.formats.files import Entry, walk
-from sacnn.data.formats.labels import finder, match_key, natural_order, numbered
+from sacnn.data.formats.labels import finder, listed, match_key, natural_order, numbered
 from sacnn.data.formats.layout import split_named
 from sacnn.data.formats.records import ignored_columns
-from sacnn.data.formats.tables import from_frame, is_frame, listed
-from sacnn.data.kinds.encoder import Encoder
+from sacnn.data.formats.tables import from_frame, is_frame
+from sacnn.data.kinds.encoder import Encoder, check_encoded_size
 from sacnn.errors import InputError, local_path
 
 _SUFFIXES = (".csv", ".tsv", ".txt", ".npy", ".npz")
@@ -122,6 +122,13 @@ def read_series(path: Path, config: ConfigDict, first_steps: int | None = None) 
     forecast = [name for name in names if not config.target or match_key(name) == wanted]
     if not forecast:
         raise InputError(f"data.target must be one of {listed(names)}; got {config.target!r}.")
+    # Windows are views of the series, but targets are copied, and so are inputs with seasons.
+    copied = horizon + (history + len(config.seasons) * (horizon + 2) if config.seasons else 0)
+    check_encoded_size(
+        f"{path}: the windows on {len(names):,} series",
+        (len(values) - history - horizon + 1) * values[0].size * copied,
+        "Lower data.horizon, or give fewer data.seasons or fewer steps.",
+    )
     known = np.where(np.isin(names, forecast)[:, None], values, np.nan)
     inputs = _inputs(_filled(values)[:-horizon], config)
     targets = _windows(known[history:], horizon)

@@ -13,12 +13,14 @@ from ml_collections import ConfigDict
 
 from sacnn.data.examples import Source, Split
 from sacnn.data.formats import records
-from sacnn.data.formats.dates import date_formats, to_days
-from sacnn.data.formats.labels import match_key, tidy
-from sacnn.data.formats.tables import MISSING, Table, find_tables, from_frame, listed, read_table
-from sacnn.data.kinds.encoder import Encoder
+from sacnn.data.formats.dates import date_formats, example, to_days
+from sacnn.data.formats.delimited import find_tables, read_table
+from sacnn.data.formats.labels import listed, match_key, tidy, usual_spelling
+from sacnn.data.formats.tables import MISSING, Table, from_frame
+from sacnn.data.kinds.encoder import Encoder, check_encoded_size
 from sacnn.data.scaling import moments
 from sacnn.errors import InputError
+from sacnn.graph.edges import check_size
 
 MAX_CATEGORIES = 32
 
@@ -61,7 +63,10 @@ class Rows(Encoder):
             return adjacency
         places = {name: place for place, name in enumerate(self.columns)}
         nodes = [places[name] for name in self.vertex_columns()]
-        return scipy.sparse.csr_array(adjacency)[nodes][:, nodes]
+        adjacency, copies = scipy.sparse.csr_array(adjacency), np.bincount(nodes, None, len(places))
+        edges = int(copies @ (adjacency != 0) @ copies)
+        check_size("With a vertex for each category, data.graph", len(nodes), edges)
+        return adjacency[nodes][:, nodes]
 
     @abc.abstractmethod
     def vertex_columns(self) -> list[str]:
@@ -115,6 +120,12 @@ class Columns(Rows):
         return cls(ids, columns, [*numeric], mean, deviation, dates, gapped, categories)
 
     def encode(self, inputs: Table) -> np.ndarray:
+        rows, vertices = inputs.shape[0], len(self.vertex_columns())
+        check_encoded_size(
+            f"{inputs.source}: {rows:,} rows of {vertices:,} numbers and categories",
+            rows * vertices,
+            "Give fewer rows, or train with some columns of text in data.ignore.",
+        )
         values = {
             name: _values(inputs, name, self.dates)
             for name in dict.fromkeys(self.numeric + self.gapped)
@@ -156,10 +167,14 @@ def _date_format(table: Table, name: str) -> str | None:
 def _values(table: Table, name: str, dates: dict[str, str]) -> np.ndarray:
     if name not in dates:
         return table.numbers(name)
-    days = to_days(table.column(name), dates[name])
+    cells, form = table.column(name), dates[name]
+    days = to_days(cells, form)
+    # A spreadsheet saves dates again in its own format.
+    if np.isnan(days).all() and len(forms := date_formats(cells)) == 1:
+        days = to_days(cells, form := forms[0])
     for row in np.flatnonzero(np.isnan(days)).tolist():
-        if table.column(name)[row].strip().lower() not in MISSING:
-            raise table.complaint(row, name, f"is not a date in the format {dates[name]}")
+        if cells[row].strip().lower() not in MISSING:
+            raise table.complaint(row, name, f"is not a date written like {example(form)}")
     return days
 
 
@@ -168,35 +183,33 @@ def _categories(cells: np.ndarray, known: list[str]) -> np.ndarray:
     by_key = {match_key(value): value for value in known}
 
     def category(cell: str) -> str:
-        key, text = match_key(cell), tidy(cell)
-        if key in MISSING - {"none", "na"}:
+        key, usual, text = match_key(cell), usual_spelling(cell), tidy(cell)
+        if usual in MISSING - {"none", "na"}:
             return ""
-        return text if text in known else by_key.get(key, text if len(key) <= 2 else key)
+        if text in known:
+            return text
+        return by_key.get(key, text) if len(key) <= 2 else by_key.setdefault(key, usual)
 
-    categories = {cell: category(cell) for cell in set(cells.tolist())}
+    categories = {cell: category(cell) for cell in dict.fromkeys(cells.tolist())}
     return np.array([categories[cell] for cell in cells.tolist()], object)
 
 
 def read_rows(path: Path, config: ConfigDict, encoder: Any = Columns) -> Source:
     """Reads one table, or one for each split, for `encoder`, a subclass of `Rows`."""
-    tables = encoder.read_tables(path, config)
+    tables = {
+        name: dataclasses.replace(table, ignorable=True)
+        for name, table in encoder.read_tables(path, config).items()
+    }
     first = tables["train"]
     target = records.find_target(first, config.target)
     left_out = {target, *records.ignored_columns(first, config.ignore)}
     ids = records.id_columns(first, [name for name in first.columns if name not in left_out])
     columns = [name for name in first.columns if name not in left_out and name not in ids]
-    notes = [f"the target is {target!r}"]
-    if ids:
-        notes.append(f"left out as IDs: {listed(ids)}")
-
-    splits = {}
-    for name, table in tables.items():
-        if name == "test" and table.find(target) is None:
-            notes.append(f"{table.source} has no target, and is left out")
-            continue
-        rows = records.labelled_rows(table, target, config.task)
-        splits[name] = rows._replace(groups=records.row_groups(rows.inputs, ids))
-        if unlabelled := table.shape[0] - splits[name].size:
-            notes.append(f"{unlabelled:,} rows of {table.source} have no target and are left out")
+    splits, notes = records.labelled_splits(tables, target, config.task)
+    splits = {
+        name: rows._replace(groups=records.row_groups(rows.inputs, ids))
+        for name, rows in splits.items()
+    }
+    notes = [f"the target is {target!r}", *[f"left out as IDs: {listed(ids)}"] * bool(ids), *notes]
     fit = functools.partial(encoder.fit, ids=ids, columns=columns)
     return Source(splits, fit, settings={"data.target": target}, notes=notes)

@@ -13,10 +13,11 @@ from ml_collections import ConfigDict
 
 from sacnn.data.examples import Source, Split, objects
 from sacnn.data.formats import documents, records, reuters
+from sacnn.data.formats.delimited import find_tables
 from sacnn.data.formats.files import single_file, walk
 from sacnn.data.formats.labels import natural_order
 from sacnn.data.formats.layout import by_class_folder
-from sacnn.data.formats.tables import find_tables, from_frame, is_frame
+from sacnn.data.formats.tables import Table, from_frame, is_frame
 from sacnn.data.formats.word_vectors import read_word_vectors
 from sacnn.data.kinds.encoder import Encoder
 from sacnn.errors import InputError, choose, local_path
@@ -135,27 +136,36 @@ def _word_pattern() -> str:
 def read_text(path: Path, config: ConfigDict) -> Source:
     """Reads class folders of documents, or tables with a document in each row."""
     files = documents.read_files(path, config.encoding)
-    if len({name.parent for name in files}) > 1 or not (tables := find_tables(path)):
+    if len({name.parent for name in files}) > 1 or not (entries := find_tables(path)):
         if not files:
             raise InputError(f"{path} holds no class folders of .txt files, and no CSV file.")
         splits, class_names = by_class_folder(files, path)
         return Source(splits, Words.fit, class_names)
 
-    splits, target, text = {}, config.target, config.text
-    for name, entry in tables.items():
-        table = documents.read_document_table(entry, config.encoding, [text, target])
-        if name == "test" and target and table.find(target) is None:
-            continue
-        if not target and table.shape[1] == 2:
-            (target,) = set(table.columns) - {text or documents.wordiest(table)}
-        target = records.find_target(table, target)
-        text = table.spelling(text) if text else documents.wordiest(table, target)
-        rows = records.labelled_rows(table, target, config.task)
-        splits[name] = rows._replace(inputs=rows.inputs.column(text))
-    note = f"the text is in column {text!r} and the target in {target!r}"
-    return Source(
-        splits, Words.fit, settings={"data.target": target, "data.text": text}, notes=[note]
+    first = documents.read_document_table(
+        entries.pop("train"), config.encoding, [config.text, config.target]
     )
+    text, target = _text_and_target(first, config)
+    tables = {"train": first} | {
+        name: documents.read_document_table(entry, config.encoding, [text, target])
+        for name, entry in entries.items()
+    }
+    splits, notes = records.labelled_splits(tables, target, config.task)
+    return Source(
+        {name: rows._replace(inputs=rows.inputs.column(text)) for name, rows in splits.items()},
+        Words.fit,
+        settings={"data.target": target, "data.text": text},
+        notes=[f"the text is in column {text!r} and the target in {target!r}", *notes],
+    )
+
+
+def _text_and_target(table: Table, config: ConfigDict) -> tuple[str, str]:
+    text, target = config.text and table.spelling(config.text), config.target
+    if not target and table.shape[1] == 2:
+        (other,) = set(table.columns) - {text or documents.wordiest(table)}
+        target = "" if records.is_row_id(table, other) else other
+    target = records.find_target(table, target)
+    return text or documents.wordiest(table, target), target
 
 
 def read_reuters(path: Path, config: ConfigDict) -> Source:
@@ -172,5 +182,7 @@ def read_reuters(path: Path, config: ConfigDict) -> Source:
     for story in sorted(stories, key=lambda story: natural_order(story.number)):
         if story.split and len(story.topics) == 1 and story.topics[0] in reuters.R8:
             chosen[story.split].append((story.text, story.topics[0]))
+    if not chosen:
+        raise InputError(f"{path} holds no ModApte story with one of R8's topics.")
     splits = {name: Split(*map(objects, zip(*rows, strict=True))) for name, rows in chosen.items()}
     return Source(splits, Words.fit, notes=["R8: the ModApte stories with one of eight topics"])

@@ -3,9 +3,9 @@ import gzip
 import numpy as np
 import pytest
 
-from sacnn.data.formats import records
+from sacnn.data.formats import delimited, records
+from sacnn.data.formats.delimited import read_table
 from sacnn.data.formats.files import single_file
-from sacnn.data.formats.tables import read_table
 from sacnn.errors import InputError
 from tests.data.samples import write_text
 
@@ -28,6 +28,8 @@ def read(path, encoding="utf-8"):
         CLEAN.replace(",", ", ").replace("name", " NAME "),
         "\n\n" + CLEAN.replace("\n", ",\n  \n,,\n"),
         '"size","name"\n"15e-1","rené"\nN/A,b\n３,c\n4.0,d',
+        CLEAN.replace("1.5", "１．５"),
+        f"```csv\n{CLEAN}```\n",
     ],
 )
 def test_a_table_as_people_save_it(text, tmp_path):
@@ -46,8 +48,13 @@ def test_another_encoding_must_be_named_and_gzip_need_not(tmp_path):
     [
         ("", "is empty"),
         ("name,size\n", "no rows"),
-        ("Sales\n\n" + CLEAN, "line 3 has 2 cells, but line 1 has 1.*title"),
-        ("Sales,\n" + CLEAN, "title"),
+        ("size\n1,5\n2,5\n", "line 2 has 2 cells, from '1' on, but line 1 has 1"),
+        ("name,size\n1,a,1.5\n2,b,3\n", "line 2 has 3 cells"),
+        (CLEAN + "\nof,mean,most\nsize,2.8,4\n", "line 7 has 3 cells"),
+        ("Sales\n\n" + CLEAN + "e,5\n" * 9 + "f\n", "line 17 has 1 cells.*line 3 has 2"),
+        ("sep=;\n" + CLEAN.replace(",", ";").replace("3", "x"), "line 5, column 'size'"),
+        (CLEAN.replace("3", "3-"), "line 4.*'3-'.*like -1234.5"),
+        (CLEAN.replace("3", "1.79e308"), "line 4.*too large"),
         (CLEAN + "e\n", "line 6 has 1 cells"),
         (CLEAN + '"e,5\nf,6\n', "line 6: a quote"),
         (CLEAN + "Total,8.5\n", "line 6 is a row of totals"),
@@ -62,3 +69,46 @@ def test_another_encoding_must_be_named_and_gzip_need_not(tmp_path):
 def test_what_is_unclear_is_named(text, message, tmp_path):
     with pytest.raises(InputError, match=message):
         read(write_text(tmp_path / "t.csv", text))
+
+
+@pytest.mark.parametrize("separator", ",;\t")
+@pytest.mark.parametrize(
+    "above, note",
+    [
+        ("Sales\n", "all above line 2, from 'Sales' on"),
+        ("Sales,\n,\n", "all above line 3, from 'Sales' on"),
+        ("# Exported: 2024-01-31\n# By: a, b, c\n" * 6, "all above line 13, from '# Exported"),
+        ("Station,Zürich,north\nHeight,400,m\n\n", "all above line 4"),
+        ("sep=,\n", "the line 'sep="),
+        ('"sep=,"\r\nSales\r\n', "all above line 3"),
+        (",,\n---\n", "all above line 3"),
+    ],
+)
+def test_what_stands_above_the_table_is_passed_over_and_noted(above, note, separator, tmp_path):
+    path = write_text(tmp_path / "t.csv", (above + CLEAN).replace(",", separator))
+    assert read(path) == (["rené", *"bcd"], [1.5, -1, 3, 4])
+    assert note in read_table(single_file(path), "utf-8").notes[-1]
+
+
+@pytest.mark.parametrize(
+    "text, first, rows",
+    [
+        ("#,a\n1,2\n", ["#", "a"], 2),
+        ("#a tweet,up\n#another,down\n", ["#a tweet", "up"], 2),
+        ("text\nso; bad\nso; good\n", ["text"], 3),
+        ("up\tgood, long, new\ndown\tbad, old\n", ["up", "good, long, new"], 2),
+        ("1;0,5;2,5\n2;1,5;3,5\n", ["1", "0,5", "2,5"], 2),
+        ("1,2,3\t\n4,5,6\t\n", ["1", "2", "3\t"], 2),
+        ("1,2,\n3,4,5\n", ["1", "2", ""], 2),
+        ("Sales report\n\n1,2\n3,4\n", ["1", "2"], 2),
+    ],
+)
+def test_the_separator_and_the_first_row_are_the_tables_own(text, first, rows, tmp_path):
+    table = read_table(single_file(write_text(tmp_path / "t.csv", text)), "utf-8")
+    assert (table.cells[0].tolist(), table.shape[0]) == (first, rows)
+
+
+def test_too_many_lines_are_refused_before_any_is_parsed(tmp_path, monkeypatch):
+    monkeypatch.setattr(delimited, "MAX_ROWS", 4)
+    with pytest.raises(InputError, match="over the limit of 4 lines"):
+        read(write_text(tmp_path / "t.csv", '"' + CLEAN))

@@ -3,6 +3,7 @@ import pytest
 
 from sacnn.config import load_config
 from sacnn.errors import InputError
+from sacnn.tasks import Regression
 from tests.data.samples import custom, raw, write_text
 
 STEPS = np.arange(100.0)
@@ -65,6 +66,8 @@ def test_files_beside_each_other_are_channels_and_a_graph(tmp_path):
     "text",
     [
         "1,10\n2,\n3,0\n4,40\n",
+        "# Exported: today\n# Source: meter\n1,10\n2,\n3,0\n4,40\n",
+        "Flows by hour\n\na b\n1 10\n2 NA\n3 0\n4 40\n",
         "0,1\n1,10\n2,NA\n3,0\n4,40\n",
         "773869,767541\n1,10\n2,\n3,0\n4,40\n",
         "day,time,a,b,note\n1 Jan 2024,23:00,1,10,x\n2 Jan 2024,01:00,3,0,x\n"
@@ -92,6 +95,10 @@ def test_rows_are_put_in_order_and_gaps_are_filled_only_in_the_inputs(text, tmp_
         ("date,a\n2024-01-01,1\n2024-01-01,2\n", {}, "line 3.*comes twice"),
         ("on,a\n2024-01-01,1\n2024-01-02,2\nsoon,3\n", {}, "'soon' is not a time"),
         ("a\n" + "1\n2\n" * 9, {"seasons": (2,), "horizon": 2}, "above data.horizon, 2"),
+        ("1.5,#DIV/0!\n2,3\n4,5\n", {}, "line 1, column '1': '#DIV/0!'"),
+        ("1.5,inf\n2,3\n4,5\n", {}, "line 1, column '1': 'inf'"),
+        ("7;0,5;2,5\n9;1,5;3,5\n", {}, "line 1.*'0,5'.*decimal point"),
+        ("a,b\n1,2\n3,1e39\n", {}, "line 3, column 'b': '1e39' is too large"),
         ("a,b\n1,2\n3,4\n", {}, "2 steps.*too few"),
         ("a,b\n1,2\n3,4\n", {"history": 1, "target": "c"}, "must be one of 'a', 'b'"),
     ],
@@ -99,3 +106,29 @@ def test_rows_are_put_in_order_and_gaps_are_filled_only_in_the_inputs(text, tmp_
 def test_mistakes_are_named(text, settings, message, tmp_path):
     with pytest.raises(InputError, match=message):
         raw("series", write_text(tmp_path / "series.csv", text), **settings)
+
+
+@pytest.mark.parametrize("zero_is_missing, mae, loss", [(True, 2, 4), (False, 3, 10)])
+def test_a_zero_is_scored_unless_it_is_said_to_be_missing(zero_is_missing, mae, loss, tmp_path):
+    path = write_text(tmp_path / "flow.csv", "flow\n" + "1\n3\n" * 4 + "1\n0\n10\n")
+    dataset = custom("series", path, history=1, zero_is_missing=zero_is_missing)
+    targets, actual = dataset.info.targets, dataset.test.targets
+    predicted = targets.standardise(np.reshape([4, 12], actual.shape))
+    task = Regression(targets, None)
+    assert task.metrics(predicted, actual)["mae"] == pytest.approx(mae)
+    assert task.loss(predicted, actual) == pytest.approx(loss)
+
+
+def test_the_test_period_is_not_in_the_scaling(tmp_path):
+    # The windows 0 -> 2 and 2 -> 0 are trained on, and the last is tested on.
+    for last in (100, -7000):
+        path = write_text(tmp_path / "flow.csv", f"flow\n0\n2\n0\n{last}\n")
+        info = custom("series", path, history=1).info
+        assert (info.mean, info.deviation) == ([[1]], [[1]])
+        assert (info.targets.mean, info.targets.deviation) == ([[1]], [[1]])
+
+
+def test_windows_that_would_not_fit_in_memory_are_refused(tmp_path):
+    np.save(tmp_path / "flows.npy", np.zeros((20_000, 100), np.uint8))
+    with pytest.raises(InputError, match=r"24\.3 GiB, and the limit is 16 GiB.*data\.horizon"):
+        raw("series", tmp_path, horizon=4096)

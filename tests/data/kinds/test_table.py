@@ -1,7 +1,10 @@
 import numpy as np
 import pytest
 
+from sacnn.config import from_settings
+from sacnn.data.kinds import encoder as encoders
 from sacnn.errors import InputError
+from sacnn.graph import edges
 from tests.data.samples import custom, load, write_text
 
 HEADER = "PersonId,row,name,same,height,colour,label\n"
@@ -51,6 +54,11 @@ def test_dates_count_as_days(form, tmp_path):
     np.testing.assert_allclose(inputs.ravel(), (days - days.mean()) / days.std(), atol=1e-5)
 
 
+def test_a_date_may_be_in_any_year(tmp_path):
+    rows = "when,y\n" + "1970-01-01,0\n9999-12-31,1\n" * 2
+    assert custom("table", write(tmp_path, rows, rows)).info.encoder.mean == [2_932_896 / 2]
+
+
 def test_a_date_that_could_be_two_is_refused(tmp_path):
     rows = "when,y\n" + "".join(f"0{day}/03/2024,{day % 2}\n" for day in range(1, 9))
     with pytest.raises(InputError, match="day or the month"):
@@ -83,7 +91,12 @@ def test_numbered_labels_keep_their_spelling(tmp_path):
     [
         ("label", "outcome", {}, "Say which column.*'outcome'"),
         ("", "", {"target": "lable"}, "no column 'lable'"),
-        ("1,3,Blue,no", "1,3,Blue,No", {}, "'No' is spelt 'no'"),
+        (
+            "p11,1,3,Blue,no",
+            "p11,1,3,Blue,No",
+            {},
+            "line 13: the label 'No' is spelt 'no' on line 8",
+        ),
         ("p4,1,0", "p4,1,#DIV/0!", {}, "line 6, column 'height'.*data.ignore"),
         ("", "", {"ignore": "height, colour"}, "no column to learn from"),
         ("", "", {"task": "regression"}, "Regression needs numbers"),
@@ -104,3 +117,52 @@ def test_mercks_files_have_different_descriptors_and_share_a_folder(tmp_path):
     assert dataset.info.encoder.kept == ["D_1", "D_3"]
     np.testing.assert_allclose(dataset.test.inputs.ravel(), np.log([1, 8]), rtol=1e-6)
     np.testing.assert_allclose(dataset.info.targets.restore(dataset.test.targets), [[5]], 1e-6)
+
+
+def test_a_title_changes_only_the_notes(tmp_path):
+    clean = custom("table", write(tmp_path))
+    titled = custom("table", write(tmp_path, "Survey,,,,,,\n\n" + HEADER + "".join(ROWS)))
+    assert titled.info == clean.info
+    assert "passed over in train.csv: all above line 3, from 'Survey' on" in titled.notes
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "when,town,x\n2024-03-13,St. John’s,−1\n",
+        "when,town,x\n13/03/2024,St. John's,-1\n",
+        "sep=;\nwhen;town;x\n-;;-\n13 Mar 2024;St. John's;-1\n",
+    ],
+)
+def test_rows_to_predict_as_a_spreadsheet_saves_them(text, tmp_path):
+    towns = ["St. John's", "York", "St. John’s"]
+    rows = "".join(f"2024-03-{n + 10},{towns[n % 3]},{n % 4},{n % 2}\n" for n in range(12))
+    encoder = custom("table", write_text(tmp_path / "t", "when,town,x,y\n" + rows)).info.encoder
+    assert encoder.categories == {"town": ["st. john's", "york"]}
+    config = from_settings({}).data
+    expected = encoder.accept({"when": ["2024-03-13"], "town": towns[:1], "x": [-1]}, config)
+    found = encoder.read(write_text(tmp_path / "new.csv", text), config)
+    np.testing.assert_array_equal(encoder.encode(found.inputs), encoder.encode(expected.inputs))
+
+
+def test_a_typographic_minus_leaves_a_target_a_number(tmp_path):
+    rows = "x,y\n" + "".join(f"{n % 3},−{n % 4}.5\n" for n in range(12))
+    assert custom("table", write(tmp_path, rows, rows)).info.targets.mean == [-2]
+
+
+def test_a_minus_after_numbers_is_named_unless_they_are_a_few_codes(tmp_path):
+    rows = "age,x,y\n" + "".join(f"{18 + n % 2}-,{n}.5-,{n % 2}\n" for n in range(12))
+    with pytest.raises(InputError, match=r"line 2, column 'x'.*like -1234\.5"):
+        custom("table", write(tmp_path, rows, rows))
+    rows = rows.replace(".5-", ".5")
+    assert "age" in custom("table", write(tmp_path, rows, rows)).info.encoder.categories
+
+
+def test_categories_cannot_expand_past_the_limits(tmp_path, monkeypatch):
+    graph = write_text(tmp_path / "edges.csv", "source,target\nheight,colour\n")
+    monkeypatch.setattr(edges, "MAX_EDGES", 7)
+    with pytest.raises(InputError, match=r"each category, data\.graph has 8 edges"):
+        custom("table", write(tmp_path / "data"), graph=graph)
+    monkeypatch.setattr(encoders, "MAX_ENCODED_BYTES", 12 * 4 * 4 - 1)
+    with pytest.raises(InputError, match=r"train\.csv: 12 rows of 4 .* limit .* data\.ignore"):
+        custom("table", tmp_path / "data")

@@ -5,6 +5,8 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 
 from sacnn.config import from_settings
 from sacnn.data.examples import Split, objects
+from sacnn.data.formats.files import single_file
+from sacnn.data.formats.word_vectors import read_word_vectors
 from sacnn.data.kinds.text import Words
 from sacnn.errors import InputError
 from tests.data.samples import custom, load, raw, write_text
@@ -78,7 +80,7 @@ def test_r8_is_picked_from_the_sgml(tmp_path):
     dataset = load("reuters", tmp_path)
     assert dataset.info.encoder.vocabulary == ["ab", "body", "title1", "title2"]
     assert (dataset.train.targets.tolist(), dataset.test.targets.tolist()) == ([1, 0], [0])
-    with pytest.raises(InputError, match="damaged"):
+    with pytest.raises(InputError, match="damaged: the story on line 5 has no"):
         load("reuters", write_text(path, kept[:-20]))
 
 
@@ -87,6 +89,7 @@ def test_r8_is_picked_from_the_sgml(tmp_path):
     [
         'id,Review,label\n1,"good, and\nlong",up\n2,bad one,down\n3,so good,up\n',
         'review;mood\n"good, and\nlong";up\nbad one;down\nso good;up\n',
+        'Reviews\n\nreview;mood\n"good, and\nlong";up\nbad one;down\nso good;up\n',
         'up\t"good, and\nlong"\ndown\tbad one\nup\tso good\n',
     ],
 )
@@ -124,3 +127,51 @@ def test_which_words_are_kept(vocabulary, expected):
     texts = objects(["the cat cat cat", "the cat cat cat", "the dog ran"])
     config = from_settings({"data.words": 1, "data.vocabulary": vocabulary}).data
     assert Words.fit(Split(texts), config)[0].vocabulary == expected
+
+
+def test_ids_are_taken_neither_for_the_target_nor_for_the_text(tmp_path):
+    with pytest.raises(InputError, match="Say which column to predict"):
+        raw("text", write_text(tmp_path / "t.csv", "id,review\n1,so good\n2,so bad\n"))
+    words, config = Words(["good"], [1], ""), from_settings({"data.text": "review"}).data
+    with pytest.raises(InputError, match="no column of text, only 'id'"):
+        words.read(write_text(tmp_path / "t.csv", "id\n1\n2\n"), config)
+    with pytest.raises(InputError, match="is empty"):
+        words.read(write_text(tmp_path / "new.txt", "\n"), config)
+
+
+def test_whatever_is_left_out_of_a_table_of_text_is_noted(tmp_path):
+    write_text(tmp_path / "train.csv", "# Of today\ntext,label\nso good,up\nso so,\n")
+    write_text(tmp_path / "test.csv", "text\nso bad\n")
+    assert raw("text", tmp_path).notes[1:] == [
+        "passed over in train.csv: all above line 2, from '# Of today' on",
+        "1 rows of train.csv have no target and are left out",
+        "test.csv has no target, and is left out",
+    ]
+
+
+def vectors_in(path, content):
+    path.write_bytes(content)
+    return read_word_vectors(single_file(path), ["at", "café"]).tolist()
+
+
+@pytest.mark.parametrize(
+    "text", ["at 1 2\rcafé 3 4\r", "at 1 2\ncafe\u0301 3 4", "at 1 2\nat home 5 6\ncafé 3 4\n"]
+)
+def test_word_vectors_as_people_keep_them(text, tmp_path):
+    assert vectors_in(tmp_path / "v.txt", text.encode()) == [[1, 2], [3, 4]]
+
+
+@pytest.mark.parametrize(
+    "name, content, message",
+    [
+        ("v.txt", "at 1 2\ncafé 3", "line 2: this vector has 1 numbers"),
+        ("v.txt", "2 2\nat 1,5 2\n", "line 2: .*'1,5'"),
+        ("v.txt", "at 1 nan\n", "line 1: this vector is not finite"),
+        ("v.bin", "9" * 18 + " 0\n", "1 to 65,536 numbers; got 0"),
+        ("v.bin", "2 1\nat AAAA", "breaks off at word 2 of 2"),
+        ("v.bin", "<html>", "does not start with word2vec's"),
+    ],
+)
+def test_bad_word_vectors_are_named(name, content, message, tmp_path):
+    with pytest.raises(InputError, match=f"{name}.*{message}"):
+        vectors_in(tmp_path / name, content.encode())
