@@ -43,10 +43,9 @@ _EXPORTS = {
     "sacnn.train.run": ["load"],
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
-__all__ = sorted(_HOMES)
 
 
-def __getattr__(name: str) -> Any:
+def _load(name: str) -> Any:
     if name == "register":
         return importlib.import_module("sacnn.register")
     if name not in _HOMES:
@@ -55,4 +54,10 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return sorted({*globals(), *__all__})
+    return sorted({*globals(), *_HOMES, "register"})
+
+
+# A type checker would take the first as exporting nothing, and the second as allowing any name.
+if not TYPE_CHECKING:
+    __all__ = sorted(_HOMES)
+    __getattr__ = _load

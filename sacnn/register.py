@@ -33,7 +33,11 @@ _DOMAINS = {
 
 
 def convolution[T](
-    name: str, on: str, options: Callable[[ConfigDict], dict[str, Any]] = lambda config: {}
+    name: str,
+    on: str,
+    options: Callable[[ConfigDict], dict[str, Any]] = lambda config: {},
+    *,
+    per_vertex: bool = False,
 ) -> Callable[[T], T]:
     """Makes a Flax module a choice of `model.conv`. Its first field is the output channels.
 
@@ -41,15 +45,19 @@ def convolution[T](
       on: `grid`, for a module that is called with x and has `kernel_size`; or `graph` or
         `shared graph`, for one that is called with x and a `Graph`. All need a field `dtype`.
       options: the `model` group -> the module's other options.
+      per_vertex: whether its parameters belong to particular vertices or edges. If so,
+        `train.start_from` takes them only from a run on the same graph.
     """
     domains = choose("on", on, _DOMAINS)
+    if not callable(options):
+        raise InputError(f"options must be a function of the model group; got {options!r}.")
 
     def method(layer: Any) -> convolutions.Method:
         _require_subclass(layer, nn.Module, "flax.linen.Module")
         needed = {"dtype", *["kernel_size"] * (on == "grid")}
         if missing := needed - {field.name for field in dataclasses.fields(layer)}:
             raise InputError(f"{layer.__name__} needs the field {' and '.join(sorted(missing))}.")
-        return convolutions.Method(layer, domains, options)
+        return convolutions.Method(layer, domains, options, per_vertex=per_vertex)
 
     return _adder("model.conv", name, method)
 
@@ -103,6 +111,10 @@ def _adder[T](key: str, name: str, make_entry: Callable[[Any], Any]) -> Callable
         raise InputError(f"{key}={name} is built in. Give yours another name.")
 
     def add(part: T) -> T:
+        if not callable(part):
+            raise InputError(
+                f"{key}={name} must be a function or a class; got {type(part).__name__}."
+            )
         _REGISTRIES[key][name] = make_entry(part)
         _FILES[key, name] = inspect.stack(0)[1].filename
         return part

@@ -14,8 +14,9 @@ import pytest
 
 import sacnn
 from sacnn import register
-from sacnn.config import load_config
+from sacnn.config import from_settings, load_config
 from sacnn.errors import InputError
+from sacnn.models import Domain, Problem, make_model
 from sacnn.train import loop
 from tests.layers.helpers import assert_close, forward_and_backward
 
@@ -89,6 +90,18 @@ def test_the_manuals_convolution_network_and_data_set(tmp_path):
         load_config(str(config), {"model.own.hop": "3"})
 
 
+@pytest.mark.parametrize(
+    "conv, expected",
+    [("lcn", True), ("nvgf", True), ("lsi", False), ("tied", True), ("free", False)],
+)
+def test_a_convolution_says_whether_it_is_tied_to_the_vertices(conv, expected):
+    register.convolution("tied", on="shared graph", per_vertex=True)(sacnn.LocallyConnected)
+    register.convolution("free", on="shared graph")(sacnn.GCNConv)
+    config = from_settings({"model.conv": conv, "model.order": 2})
+    model = make_model(config.model, Problem(Domain.SHARED_GRAPH, (2,)))
+    assert model.knows_vertices("conv_0_0") == expected
+
+
 def test_a_config_may_import_the_file_beside_it(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "path", sys.path[:])
     (tmp_path / "beside_the_config.py").write_text("SEED = 7\n")
@@ -106,6 +119,8 @@ def test_a_config_may_import_the_file_beside_it(tmp_path, monkeypatch):
         (lambda: register.basis(np.cos), "needs a name"),
         (lambda: register.convolution("mine", on="images"), "on must be one of grid, graph"),
         (lambda: register.convolution("mine", on="grid")(nn.Dense), "needs the field kernel_size"),
+        (lambda: register.convolution("mine", "grid", {"a": 1}), "options must be a function"),
+        (lambda: register.dataset("mine")({"x": [1]}), "must be a function or a class; got dict"),
         (lambda: register.network("mine")(nn.Dense), "must be a subclass of sacnn.Network"),
     ],
 )

@@ -47,8 +47,9 @@ class Derived(NamedTuple):
         return jax.pure_callback(on_host, result, *arrays, vmap_method="sequential")
 
     def attach(self, graph: Graph) -> Graph:
-        """The graph, which is not a stack, with this in its cache."""
-        return graph._replace(cache={**(graph.cache or {}), self.key: self.of(graph)})
+        """The graph, which is not a stack, with this worked out afresh in its cache."""
+        value = self.of(graph._replace(cache=None))  # Its edges may have changed since last time.
+        return graph._replace(cache={**(graph.cache or {}), self.key: value})
 
 
 @functools.lru_cache(maxsize=8)

@@ -104,7 +104,7 @@ def square_matrix(name: str, matrix: Any) -> Any:
     if matrix.ndim != 2 or not 0 < matrix.shape[0] == matrix.shape[1]:
         raise InputError(f"{name} must be square and not empty; got shape {matrix.shape}.")
     check_size(name, vertices=matrix.shape[0])
-    check_size(name, edges=matrix.nnz if is_sparse else np.count_nonzero(matrix))
+    check_size(name, edges=matrix.nnz if is_sparse else int(np.count_nonzero(matrix)))
     return matrix
 
 

@@ -14,7 +14,7 @@ from sacnn.errors import InputError
 from sacnn.graph.checks import check_count, real_array
 from sacnn.ops.dense import dense, dense_each
 from sacnn.ops.devices import broadcast_like
-from sacnn.ops.structures import wide
+from sacnn.ops.dtypes import wide
 
 MAX_ORDER = 512
 MAX_WEIGHTS = 2**32

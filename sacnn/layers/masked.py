@@ -18,8 +18,8 @@ from sacnn.graph.tables import PADDING
 from sacnn.layers.layer import as_array, as_signal
 from sacnn.layers.on_graph import check_vertices, over_examples
 from sacnn.ops.devices import broadcast_like
+from sacnn.ops.dtypes import wide
 from sacnn.ops.neighbours import fetcher
-from sacnn.ops.structures import wide
 
 
 class MaskedBatchNorm(nn.Module):

@@ -17,10 +17,10 @@ from sacnn.layers.on_grid import GridLayer
 from sacnn.layers.structure_aware import Relations, StructureAware
 from sacnn.ops.convolution import Wiring, convolve
 from sacnn.ops.devices import whole
+from sacnn.ops.dtypes import wide
 from sacnn.ops.filter import Filter, Matrices, relations_of_edges
 from sacnn.ops.folding import fold, unfold
 from sacnn.ops.sliding import slide
-from sacnn.ops.structures import wide
 
 
 class SAConv(StructureAware, GridLayer):

@@ -12,10 +12,10 @@ from sacnn.layers.on_graph import GraphLayer, on_each_graph, over_examples
 from sacnn.layers.structure_aware import Relations, StructureAware
 from sacnn.ops.convolution import Wiring, convolve
 from sacnn.ops.devices import whole
+from sacnn.ops.dtypes import wide
 from sacnn.ops.filter import Matrices, relations_of_edges
 from sacnn.ops.narrow import convolve_narrow, is_narrow
 from sacnn.ops.neighbours import to_cells
-from sacnn.ops.structures import wide
 
 _TYPICAL_EDGES = 256
 

@@ -8,8 +8,9 @@ from sacnn.config import DEFAULTS
 from sacnn.errors import InputError, choose
 from sacnn.layers.node_varying import SHIFTS
 from sacnn.models.convnet import ConvNet
-from sacnn.models.convolutions import CONVOLUTIONS, Convolution, initialisers
+from sacnn.models.convolutions import CONVOLUTIONS, Convolution
 from sacnn.models.graphnet import GraphNet
+from sacnn.models.initialisers import initialisers
 from sacnn.models.layered import LayeredNetwork, parse_layers
 from sacnn.models.network import DTYPES, Network
 from sacnn.models.problem import Domain, Problem

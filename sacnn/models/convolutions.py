@@ -1,4 +1,4 @@
-"""The convolutions that `model.conv` can name, and the initialisations of `model.init`."""
+"""The convolutions that `model.conv` can name."""
 
 import dataclasses
 import functools
@@ -6,13 +6,13 @@ from collections.abc import Callable
 from typing import Any
 
 import flax.linen as nn
-import jax
 import jax.numpy as jnp
 from ml_collections import ConfigDict
 
 from sacnn import layers
-from sacnn.errors import InputError, choose
+from sacnn.errors import InputError
 from sacnn.graph import Graph
+from sacnn.models.initialisers import initialisers
 from sacnn.models.problem import Domain
 from sacnn.ops.structures import STRUCTURES
 
@@ -23,11 +23,15 @@ ANY_GRAPH = (Domain.SHARED_GRAPH, Domain.OWN_GRAPHS)
 
 @dataclasses.dataclass(frozen=True)
 class Convolution:
-    """A kind of layer, with its options chosen: `make(features, name=, dtype=)` builds one."""
+    """A kind of layer, with its options chosen: `make(features, name=, dtype=)` builds one.
+
+    `Method` says what `undirected` and `per_vertex` mean.
+    """
 
     make: Callable[..., nn.Module]
     description: str
     undirected: bool = False
+    per_vertex: bool = False
 
     def prepare(self, graph: Graph) -> Graph:
         """A shared graph as the layer wants it, with whatever it can work out beforehand."""
@@ -51,12 +55,15 @@ class Method:
       options: the `model` group -> the module's options, other than a grid's `kernel_size`.
       undirected: whether it is defined on undirected graphs, and so gets each edge both ways.
         So does a filter of the Laplacian.
+      per_vertex: whether its parameters belong to particular vertices or edges, and so mean
+        nothing on another graph, even one of the same size.
     """
 
     layer: type[nn.Module]
     domains: tuple[Domain, ...]
     options: Callable[[ConfigDict], dict[str, Any]] = lambda config: {}
     undirected: bool = False
+    per_vertex: bool = False
 
     def __call__(self, config: ConfigDict, domain: Domain) -> Convolution:
         if domain not in self.domains:
@@ -76,16 +83,8 @@ class Method:
             functools.partial(self.layer, **starts | options),
             ", ".join([f"{config.conv} ({self.layer.__name__})", *details]),
             self.undirected or options.get("shift") == "laplacian",
+            self.per_vertex,
         )
-
-
-def initialisers(config: ConfigDict, *names: str) -> dict[str, Any]:
-    """The named initialiser options of a layer; none where its own defaults are wanted."""
-
-    def uniform(key: jax.Array, shape: tuple[int, ...], dtype: Any = jnp.float32) -> jax.Array:
-        return jax.random.uniform(key, shape, dtype, -config.init_range, config.init_range)
-
-    return choose("model.init", config.init, {"scaled": {}, "paper": dict.fromkeys(names, uniform)})
 
 
 def _from_keys(**keys: str) -> Callable[[ConfigDict], dict[str, Any]]:
@@ -120,7 +119,7 @@ CONVOLUTIONS: dict[str, Callable[[ConfigDict, Domain], Convolution]] = {
     "separable": Method(layers.SeparableConv, GRID),
     "active": Method(layers.ActiveConv, GRID),
     "deformable": Method(layers.DeformableConv, GRID),
-    "lcn": Method(layers.LocallyConnected, SHARED_GRAPH),
+    "lcn": Method(layers.LocallyConnected, SHARED_GRAPH, per_vertex=True),
     "dfn": Method(layers.DynamicFilterConv, ANY_GRAPH, _from_keys(kernels="order")),
     "ecc": Method(layers.EdgeConditionedConv, ANY_GRAPH, _from_keys(kernels="order")),
     "monet": Method(layers.MoNetConv, ANY_GRAPH, _from_keys(kernels="order")),
@@ -131,6 +130,9 @@ CONVOLUTIONS: dict[str, Callable[[ConfigDict, Domain], Convolution]] = {
     "gcn": Method(layers.GCNConv, ANY_GRAPH, undirected=True),
     "lsi": Method(layers.NodeVaryingFilter, SHARED_GRAPH, _from_keys(taps="order", shift="shift")),
     "nvgf": Method(
-        HybridFilter, SHARED_GRAPH, _from_keys(taps="order", groups="groups", shift="shift")
+        HybridFilter,
+        SHARED_GRAPH,
+        _from_keys(taps="order", groups="groups", shift="shift"),
+        per_vertex=True,
     ),
 }

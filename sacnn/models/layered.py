@@ -11,7 +11,9 @@ from sacnn.errors import InputError
 from sacnn.graph import Graph
 from sacnn.graph.graclus import Pyramid
 from sacnn.layers import ChebConv, NodeVaryingFilter
-from sacnn.models.convolutions import SHARED_GRAPH, initialisers, undirected
+from sacnn.layers.layer import MAX_ORDER
+from sacnn.models.convolutions import SHARED_GRAPH, undirected
+from sacnn.models.initialisers import initialisers
 from sacnn.models.network import DTYPES, Network
 
 _LAYER = re.compile(r"(FC)\[(\d+)\]|(G[CL])\[(\d+),(\d+)\]")
@@ -33,6 +35,8 @@ def parse_layers(text: str) -> list[tuple[str, list[int]]]:
         sizes = [*map(int, digits)]
         if min(sizes) < 1 or (kind != "GL" and sizes[-1] > _MAX_WIDTH):
             raise InputError(f"model.layers: {part} has a size outside 1 to {_MAX_WIDTH:,}.")
+        if kind != "FC" and sizes[0] > MAX_ORDER:
+            raise InputError(f"model.layers: {part} has more than {MAX_ORDER} taps.")
         if layers and layers[-1][0] == "FC" and kind != "FC":
             raise InputError(f"model.layers: {part} cannot follow FC, which leaves the graph.")
         layers.append((kind, sizes))

@@ -12,7 +12,8 @@ from ml_collections import FrozenConfigDict
 
 from sacnn.errors import InputError, choose
 from sacnn.graph import Graph
-from sacnn.models.convolutions import Convolution, initialisers
+from sacnn.models.convolutions import Convolution
+from sacnn.models.initialisers import initialisers
 from sacnn.models.problem import Domain, Problem
 
 DTYPES = {"float32": jnp.float32, "bfloat16": jnp.bfloat16}
@@ -66,7 +67,7 @@ class Network(nn.Module):
     def knows_vertices(self, layer: str) -> bool:
         """Whether this layer's parameters mean nothing on other vertices, even as many."""
         if layer.startswith("conv_"):
-            return self.config.conv in ("lcn", "nvgf")
+            return self.convolution.per_vertex
         is_on_top = layer in ("hidden", "norm_hidden", "head")
         is_on_top |= layer == "norm_head" and self.problem.domain is Domain.GRID
         return layer == "vertex_bias" or (is_on_top and self.config.readout == "dense")

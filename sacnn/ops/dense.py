@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 
-from sacnn.ops.structures import wide
+from sacnn.ops.dtypes import wide
 
 _MAX_TINY_PRODUCT = 1024
 _MAX_THIN = 4

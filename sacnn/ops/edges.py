@@ -12,8 +12,8 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 
+from sacnn.ops.dtypes import wide
 from sacnn.ops.fusion import apart
-from sacnn.ops.structures import wide
 
 # Up to here one fused loop beats a tiny matrix product for each row.
 _MAX_UNROLLED_TERMS = 25

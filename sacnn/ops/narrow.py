@@ -12,10 +12,10 @@ import jax
 import jax.numpy as jnp
 
 from sacnn.graph import Table
+from sacnn.ops.dtypes import wide
 from sacnn.ops.edges import matmul
 from sacnn.ops.fusion import apart
 from sacnn.ops.neighbours import fetcher, to_vertices
-from sacnn.ops.structures import wide
 from sacnn.ops.tiling import map_tiles, rows_per_tile
 
 # Estimates. On a CPU and a batch of 64, this wins with one channel and loses with sixteen.

@@ -10,8 +10,8 @@ from jax.typing import ArrayLike
 
 from sacnn.graph import Graph, Neighbourhoods, Table
 from sacnn.graph.tables import PADDING
+from sacnn.ops.dtypes import wide
 from sacnn.ops.fusion import apart
-from sacnn.ops.structures import wide
 
 _UNROLLED_CELLS = 32
 

@@ -2,7 +2,6 @@
 
 import dataclasses
 from collections.abc import Callable
-from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -68,8 +67,3 @@ def chebyshev_spacing(slot: jax.Array, slots: ArrayLike) -> jax.Array:
 
 
 SPACINGS = {"chebyshev": chebyshev_spacing, "uniform": uniform_spacing}
-
-
-def wide(dtype: Any) -> Any:
-    """The type for relations and bases: bfloat16 would round a 7×7 kernel's anchors to ±1."""
-    return jax.dtypes.canonicalize_dtype(jnp.promote_types(dtype, jnp.float32))

@@ -85,6 +85,13 @@ def test_a_prepared_graph_needs_no_call_to_the_host_and_no_matrix_is_formed():
     assert_close(jax.jit(layer.apply)(*arguments), layer.apply({"params": params}, x, GRAPH))
 
 
+def test_a_graph_whose_weights_have_changed_can_be_prepared_again():
+    prepare = NodeVaryingFilter().prepare
+    before = prepare(GRAPH)
+    after = prepare(before._replace(edges=GRAPH.edges._replace(weights=2 * GRAPH.edges.weights)))
+    assert_close(after.cache["radius"], 2 * before.cache["radius"])
+
+
 def test_each_graph_of_a_stack_has_its_own_scale_and_groups():
     layer, (params, x) = NodeVaryingFilter(taps=4, groups=3), make_case(3)
     small = Graph.from_adjacency(5 * ADJACENCY[:6, :6])

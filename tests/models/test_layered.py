@@ -38,6 +38,7 @@ def test_case_and_spaces_do_not_matter():
         ("layers", "GL[10]", "must be layers such as"),
         ("layers", "", "must be layers such as"),
         ("layers", "GC[5,0]", r"GC\[5,0\] has a size outside"),
+        ("layers", "GL[513,2]", "more than 512 taps"),
         ("layers", "FC[9]-GL[2,2]", "cannot follow FC"),
         ("network", "plain", "model.layers needs model.network=layered"),
         ("conv", "gcn", "takes its layers from model.layers"),
