@@ -24,6 +24,7 @@ from sacnn.errors import (
     local_path,
 )
 from sacnn.output import check_output, write_output
+from sacnn.pages.text import visible
 from sacnn.train import allocator
 
 _USAGE = """\
@@ -81,7 +82,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(128 + signal.SIGPIPE)
     except (InputError, DivergenceError, IncompleteError, flags.Error, OSError) as error:
-        sys.exit(f"Error: {error}")
+        sys.exit(visible(f"Error: {error}"))
     except Exception as error:
         if not is_out_of_memory(error):
             raise
@@ -182,12 +183,14 @@ def _predict(options: flags.FlagValues, overrides: Settings) -> None:
         source = local_path("--input", options.input)
         check_output(output, CSV_SIGNATURE, "earlier predictions", source)
     columns = _load(options, overrides).predictions(options.input)
+    table = to_csv(columns)
     if output:
-        # A file name need not be valid text.
-        write_output(output, to_csv(columns).encode(errors="surrogateescape"))
-        print(f"Wrote {len(columns['id']):,} predictions to {output}")
+        write_output(output, table.encode())
+        print(visible(f"Wrote {len(columns['id']):,} predictions to {output}"))
+    elif sys.stdout.isatty():
+        print(*map(visible, table.splitlines()), sep="\n")
     else:
-        sys.stdout.write(to_csv(columns))
+        sys.stdout.write(table)
 
 
 def _inspect(options: flags.FlagValues, overrides: Settings) -> None:
@@ -196,7 +199,7 @@ def _inspect(options: flags.FlagValues, overrides: Settings) -> None:
     from sacnn.inspection import write_inspection
 
     output = local_path("--output", options.output or run.folder.path / "inspect.html")
-    print(write_inspection(run, output, options.input))
+    print(visible(write_inspection(run, output, options.input)))
 
 
 def _export(options: flags.FlagValues, overrides: Settings) -> None:
@@ -204,9 +207,8 @@ def _export(options: flags.FlagValues, overrides: Settings) -> None:
 
     from sacnn.train.export import write_export
 
-    print(
-        write_export(run, local_path("--output", options.output or run.folder.path / "model.jax"))
-    )
+    output = local_path("--output", options.output or run.folder.path / "model.jax")
+    print(visible(write_export(run, output)))
 
 
 def _load(options: flags.FlagValues, overrides: Settings) -> Any:

@@ -98,6 +98,7 @@ def test_the_default_folder_follows_the_config(launch):
         ("--output=x.csv", "takes no --output"),
         ("--wrkdir=x", "Did you mean: workdir"),
         ("--flagfile=nowhere", "nowhere"),
+        ("--config.data.path=\x1b[2Jgone", r"no file or folder \x1b[2Jgone"),
         ("stray", "Unexpected argument 'stray'"),
     ],
 )

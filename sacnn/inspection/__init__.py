@@ -32,17 +32,10 @@ def write_inspection(run: Run, path: Path, labelled: str | None = None) -> str:
         facts["Warning"] = warning
     with figure_style():
         parts = [
-            *curves.section(_history(run.folder.path / "metrics.jsonl")),
+            *curves.section(run.folder.history()),
             *mistakes.section(run.info, raw, examples, outputs),
             *structure.section(run, raw, examples),
         ]
     text = pages.page(f"Run {run.folder.path.name}", _NOTE, facts, parts)
     write_output(path, text.encode())
     return f"Wrote {path}"
-
-
-def _history(log: Path) -> list[dict[str, float]]:
-    """A run that is still training may have half a line at the end."""
-    with reading(log, ValueError):
-        lines = log.read_text().splitlines(keepends=True) if log.exists() else []
-        return [json.loads(line) for line in lines if line.endswith("}\n")]

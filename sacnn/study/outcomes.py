@@ -1,7 +1,6 @@
 """What a trial's folder says of it: whether it has ended, how, and with which figures."""
 
 import enum
-import json
 from typing import Any
 
 from sacnn.data.examples import digest
@@ -97,7 +96,7 @@ def read_value(trial: Trial, value: str | Measure) -> Any:
 
 def _curves(folder: RunFolder) -> dict[str, dict[int, float]]:
     try:
-        rows = [*map(json.loads, (folder.path / "metrics.jsonl").read_text().splitlines())]
+        rows = folder.history()
         return {name: {row["epoch"]: row[name] for row in rows} for name in rows[0]}
-    except (OSError, ValueError, LookupError) as error:
+    except (InputError, LookupError) as error:
         raise InputError(f"Cannot read the metrics.jsonl of {folder.path.name}.") from error

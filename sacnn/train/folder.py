@@ -13,7 +13,7 @@ from ml_collections import ConfigDict
 
 from sacnn.config import Settings, flatten, from_settings
 from sacnn.data import Dataset, DatasetInfo
-from sacnn.data.formats.files import single_file
+from sacnn.data.formats.files import reading, single_file
 from sacnn.data.formats.npz import read_arrays
 from sacnn.data.graphs import RULES
 from sacnn.errors import InputError, describe, local_path
@@ -23,6 +23,7 @@ from sacnn.output import write_output, writing
 from sacnn.train.differences import config_differences, data_differences
 
 FORMAT = 1
+METRICS = "metrics.jsonl"
 _LOCK = ".lock"
 _GRAPH = "graph.npz"
 _TRANSFER = "transfer.json"
@@ -93,6 +94,12 @@ class RunFolder:
         stored.pop("examples", None)
         with self._reading("dataset.json"):
             return DatasetInfo.from_json(stored)
+
+    def history(self) -> list[dict[str, Any]]:
+        """Each epoch's metrics. Half a line at the end, as a kill leaves, is passed over."""
+        with reading(log := self.path / METRICS, ValueError):
+            lines = log.read_text().splitlines(keepends=True) if log.exists() else []
+            return [json.loads(line) for line in lines if line.endswith("}\n")]
 
     def pyramid(self) -> Pyramid | None:
         """The graphs that the run's examples share. Kept whole, they need no builder to agree."""

@@ -8,11 +8,8 @@ from tensorboardX.event_file_writer import EventsWriter
 from tensorboardX.proto.event_pb2 import Event, SessionLog
 from tensorboardX.proto.summary_pb2 import Summary
 
-from sacnn.data.formats.files import reading
 from sacnn.output import writing
-from sacnn.train.folder import RunFolder
-
-_NAME = "metrics.jsonl"
+from sacnn.train.folder import METRICS, RunFolder
 
 
 class MetricsLog(contextlib.AbstractContextManager):
@@ -23,12 +20,9 @@ class MetricsLog(contextlib.AbstractContextManager):
     """
 
     def __init__(self, folder: RunFolder, step: int) -> None:
-        self._path = folder.path / _NAME
-        with reading(self._path, ValueError, KeyError):
-            lines = self._path.read_text().splitlines(keepends=True) if folder.has(_NAME) else []
-            whole = (line for line in lines if line.endswith("}\n"))
-            kept = [line for line in whole if json.loads(line)["step"] <= step]
-        folder.write_bytes(_NAME, "".join(kept).encode())
+        self._path = folder.path / METRICS
+        kept = (json.dumps(row) + "\n" for row in folder.history() if row.get("step", 0) <= step)
+        folder.write_bytes(METRICS, "".join(kept).encode())
         with writing(folder.path):
             # Event files are named by the second, so a quick relaunch needs a suffix.
             self._events = EventsWriter(str(folder.path / "events"), f".{step}")
