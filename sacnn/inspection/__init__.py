@@ -1,10 +1,8 @@
 """One page that shows how a run trained, where it errs, and what its layers learned."""
 
-import json
 from pathlib import Path
 
 from sacnn import pages
-from sacnn.data.formats.files import reading
 from sacnn.inspection import curves, mistakes, structure
 from sacnn.output import check_output, write_output
 from sacnn.pages.figures import figure_style

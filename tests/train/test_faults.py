@@ -184,9 +184,7 @@ def test_json_of_another_form_is_named(name, content, copy):
 
 def test_a_network_past_the_limit_is_refused_before_it_is_allocated(tmp_path):
     with pytest.raises(InputError, match="parameters, and the limit is 2,147,483,648"):
-        loop.train(
-            tiny(model__conv="classic", model__channels=4096, model__stages=(1,) * 8), tmp_path
-        )
+        loop.train(tiny(model__conv="classic", model__channels=4096, model__stages=(17,)), tmp_path)
 
 
 @pytest.mark.parametrize(
