@@ -1,6 +1,8 @@
 """Writes small data sets in each format, byte by byte from the publishers' descriptions."""
 
+import io
 import struct
+import tarfile
 
 import numpy as np
 from PIL import Image
@@ -53,8 +55,8 @@ def examples(shape, classes=10):
     }
 
 
-def mnist():
-    data, files = examples((4, 3, 1)), {}
+def mnist(data=None):
+    data, files = data or examples((4, 3, 1)), {}
     for (x, y), prefix in zip(data.values(), ("train", "t10k"), strict=True):
         files[f"{prefix}-images-idx3-ubyte"] = struct.pack(">4I", 2051, len(x), 4, 3) + x.tobytes()
         files[f"{prefix}-labels-idx1-ubyte"] = struct.pack(">2I", 2049, len(y)) + y.tobytes()
@@ -81,10 +83,14 @@ def cifar100():
     return data, {f"{s}.bin": b"".join(cifar_records(*data[s], coarse=b"\x07")) for s in data}
 
 
+def stl10_planes(x):
+    return b"".join(image[..., colour].tobytes("F") for image in x for colour in range(3))
+
+
 def stl10():
     data, files = examples((96, 96, 3)), {"unlabeled_X.bin": b"never read"}
     for split, (x, y) in data.items():
-        files[f"{split}_X.bin"] = b"".join(i[..., c].tobytes("F") for i in x for c in range(3))
+        files[f"{split}_X.bin"] = stl10_planes(x)
         files[f"{split}_y.bin"] = (y + 1).tobytes()
     return data, files
 
@@ -97,6 +103,16 @@ def write_files(folder, files):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(content)
     return folder
+
+
+def write_tar(path, files):
+    """Compressed as the suffix says, and with the names exactly as given."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tarfile.open(path, f"w:{path.suffix[1:]}") as tar:
+        for name, content in files.items():
+            (member := tarfile.TarInfo(name)).size = len(content)
+            tar.addfile(member, io.BytesIO(content))
+    return path
 
 
 def write_images(folder, names):

@@ -32,9 +32,8 @@ def read_idx(files: Files, names: tuple[str, ...], classes: list[str]) -> Split:
 
 def read_cifar(files: Files, names: tuple[str, ...], classes: list[str]) -> Split:
     """Records of a label, then the red, green and blue planes of 32×32, row by row."""
-    label_bytes = (
-        2 if len(classes) == 100 else 1
-    )  # CIFAR-100 gives a coarse label, then the fine one.
+    # CIFAR-100 gives a coarse label, then the fine one.
+    label_bytes = 2 if len(classes) == 100 else 1
     images, labels = [], []
     for name in names:
         records = _records(files, name, label_bytes + 3 * 32 * 32)

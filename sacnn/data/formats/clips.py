@@ -8,11 +8,14 @@ import numpy as np
 
 from sacnn.data.formats.files import Entry, reading
 from sacnn.data.formats.labels import tidy
-from sacnn.data.formats.npz import read_arrays
+from sacnn.data.formats.npy import read_arrays
+from sacnn.data.formats.ntu import parse_skeleton
 from sacnn.errors import InputError
 
 SUFFIXES = (".skeleton", ".json", ".npy")
 BODIES = 2
+
+_MAX_COORDINATE = 1e18  # Its square must fit in float32.
 
 _NAMINGS = (
     r"S\d{3}C(?P<view>\d{3})P(?P<subject>\d{3})R\d{3}(?P<action>A\d{3})",  # NTU RGB+D
@@ -38,70 +41,42 @@ def read_clip(entry: Entry, frames: int) -> Clip:
     label = None
     positions: Any
     if entry.suffix == ".skeleton":
-        positions = parse_skeleton(entry.text("utf-8"), entry.name)
+        with reading(entry.name, UnicodeError):
+            positions = parse_skeleton(entry.read().decode("utf-8-sig"), entry.name)
     elif entry.suffix == ".npy":
-        positions = read_arrays(entry)["x"]
+        positions = read_arrays(entry).get("x")
     else:
-        with reading(entry.name, ValueError, RecursionError):
-            positions = json.loads(entry.read())
-        if isinstance(positions, dict):
-            fields = {key.lower(): value for key, value in positions.items()}
-            positions, label = fields.get("skeletons"), fields.get("label")
+        positions, label = _read_json(entry)
     matches = (re.match(naming, entry.name.name, re.IGNORECASE) for naming in _NAMINGS)
     named = next((match.groupdict() for match in matches if match), {})
     poses = resample(positions, frames, entry.name, tracked=entry.suffix == ".skeleton")
-    label = named.get("action") if label is None else tidy(str(label))
+    label = label or named.get("action")
     return Clip(poses, label, int(named.get("subject", 0)), int(named.get("view", 0)))
 
 
-def parse_skeleton(text: str, name: object) -> np.ndarray:
-    """[frames, bodies, joints, 3] from NTU's format, with NaN where a body is absent.
+def _read_json(entry: Entry) -> tuple[Any, str | None]:
+    """The positions, and the label if there is one."""
 
-    The file gives the number of frames; for each, the number of bodies; for each of those, a line
-    that starts with its ID, the number of joints, and a line a joint that starts with x, y and z.
-    """
-    lines = list(filter(str.strip, text.splitlines()))
-    bodies: dict[str, int] = {}
-    places, rows, sizes, at = [], [], set(), 0
+    def fields(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        found: dict[str, Any] = {}
+        for key, value in pairs:
+            key = key.strip().lower()
+            if key in ("skeletons", "label") and key in found and found[key] != value:
+                raise ValueError(f"it gives {key} twice.")
+            found[key] = value
+        return found
 
-    def count() -> int:
-        nonlocal at
-        at += 1
-        if not 0 <= (number := int(lines[at - 1])) <= len(lines) - at:
-            raise IndexError
-        return number
-
-    try:
-        frames = count()
-        for frame in range(frames):
-            seen = set()
-            for _ in range(count()):
-                body = lines[at].split()[0]
-                at += 1
-                while body in seen:  # Files that others convert give every body the same ID.
-                    body += "'"
-                seen.add(body)
-                joints = count()
-                places.append((frame, bodies.setdefault(body, len(bodies))))
-                sizes.add(joints)
-                rows += lines[at : at + joints]
-                at += joints
-    except IndexError:
-        raise InputError(
-            f"{name} ends early: it has fewer lines than its counts promise."
-        ) from None
-    except ValueError:
-        raise InputError(f"{name}: expected a count, but found {lines[at - 1][:40]!r}.") from None
-    if at < len(lines):
-        raise InputError(f"{name} goes on after its {frames} frames, with {lines[at][:40]!r}.")
-    if len(sizes) > 1 or len(bodies) > 100:
-        raise InputError(f"{name} must have at most 100 bodies, with equally many joints.")
-    positions = np.full((frames, len(bodies), max(sizes, default=0), 3), np.nan)
-    if rows:
-        with reading(name, ValueError):
-            values = np.loadtxt(rows, usecols=(0, 1, 2), comments=None, ndmin=2)
-        positions[*np.transpose(places)] = values.reshape(len(places), -1, 3)
-    return positions
+    with reading(entry.name, ValueError, RecursionError):
+        clip = json.loads(entry.read(), object_pairs_hook=fields)
+    if not isinstance(clip, dict):
+        return clip, None
+    if "skeletons" not in clip:
+        raise InputError(f"{entry.name} is not a clip: it has no key skeletons.")
+    label = clip.get("label")
+    if isinstance(label, dict) or (isinstance(label, list) and len(label) != 1):
+        raise InputError(f"{entry.name}: label must be one name or number.")
+    is_missing = label is None or label != label  # pandas writes NaN.
+    return clip["skeletons"], None if is_missing else tidy(str(label))
 
 
 def resample(positions: Any, frames: int, name: object, tracked: bool = False) -> np.ndarray | None:
@@ -118,9 +93,13 @@ def resample(positions: Any, frames: int, name: object, tracked: bool = False) -
     """
     shapes = "[frames, joints, 2 or 3] or [frames, bodies, joints, 2 or 3]"
     try:
-        positions = np.array(positions, np.float32)
-    except TypeError, ValueError:
-        raise InputError(f"{name} must hold numbers of the shape {shapes}.") from None
+        if np.iscomplexobj(positions := np.asarray(positions)):
+            raise TypeError("they are complex")
+        with np.errstate(over="ignore"):
+            positions = positions.astype(np.float32)
+    except (TypeError, ValueError, OverflowError) as error:
+        cause = str(error).replace("setting an array element with a sequence. ", "")[:150]
+        raise InputError(f"{name} must hold numbers of the shape {shapes}: {cause}") from None
     if not positions.size:
         return None
     if positions.ndim not in (3, 4) or positions.shape[-1] not in (2, 3):
@@ -135,6 +114,8 @@ def resample(positions: Any, frames: int, name: object, tracked: bool = False) -
     if not seen.any():
         return None
     positions = np.where(seen, positions, 0)
+    if (largest := np.abs(positions).max()) > _MAX_COORDINATE:
+        raise InputError(f"{name} has a coordinate of {largest:g}. Mark unseen joints with NaN.")
 
     # The sensor can take furniture for a person, and list it first.
     moves = np.abs(np.diff(positions, axis=0)) * (seen[1:] & seen[:-1])

@@ -2,12 +2,13 @@
 
 import itertools
 import re
-import tarfile
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path, PurePosixPath
 
-from sacnn.data.formats.files import Entry, reading, tar_entries, walk
+from sacnn.data.formats.archives import Allowance, open_tar
+from sacnn.data.formats.files import Entry, tar_entries, walk
 from sacnn.data.formats.layout import split_named
+from sacnn.errors import InputError
 
 # Each subset's WordNet IDs. The first two are those of Chang et al. (2017).
 SUBSETS = {
@@ -56,7 +57,9 @@ def _unpacked(entry: Entry) -> Iterator[Entry]:
     if entry.suffix != ".tar":
         yield entry
         return
-    with reading(entry.name), entry.stream() as stream, tarfile.open(fileobj=stream) as tar:
-        for member in tar_entries(tar):
+    with entry.stored() as (file, size):
+        if not (tar := open_tar(file)):
+            raise InputError(f"Cannot read {entry.name}: it is not a whole tar archive.")
+        for member in tar_entries(tar, file, Allowance(entry.name, size)):
             if not member.is_hidden:
                 yield member._replace(name=entry.name / member.name.name)

@@ -1,39 +1,18 @@
-"""NumPy's `.npy` and `.npz` files. Pickled arrays are never read."""
+"""Examples in named arrays, such as `x_train` and `y_train` in an `.npz` file."""
 
-import re
+import collections
 from pathlib import Path
 
 import numpy as np
 
 from sacnn.data.examples import Split, objects
-from sacnn.data.formats.files import Entry, reading, single_file
+from sacnn.data.formats.files import single_file
 from sacnn.data.formats.labels import name_labels
 from sacnn.data.formats.layout import SPLIT_WORDS, split_named
+from sacnn.data.formats.npy import read_arrays
 from sacnn.errors import InputError
 
 CLASS_ADVICE = "The array class_names sets how many classes there are."
-
-
-def read_arrays(entry: Entry, wanted: str = ".*") -> dict[str, np.ndarray]:
-    """The arrays whose names match `wanted`, by lower-case name. That of an `.npy` file is x."""
-    key = "x"
-    with reading(entry.name, MemoryError), entry.stream() as stream:
-        try:
-            file = np.load(stream, allow_pickle=False)
-            if isinstance(file, np.ndarray):
-                return {key: file}
-            arrays = {}
-            for key in file:
-                if re.fullmatch(wanted, key, re.IGNORECASE):
-                    arrays[key.lower()] = file[key]
-            return arrays
-        except ValueError as error:
-            if "Object arrays" in str(error):
-                raise InputError(
-                    f"{entry.name}: {key} holds pickled objects, which are never read. "
-                    "Save it with .astype(str) or .astype(float)."
-                ) from None
-            raise InputError(f"{entry.name} is not a whole file as numpy.savez writes.") from None
 
 
 def read_splits(path: Path, needs_labels: bool = True) -> tuple[dict[str, Split], list[str]]:
@@ -46,12 +25,14 @@ def to_splits(
     arrays: dict[str, np.ndarray], path: object, needs_labels: bool
 ) -> tuple[dict[str, Split], list[str]]:
     """`x_SPLIT`, `y_SPLIT` and any `graph_SPLIT`; and the `class_names`, if there are any."""
-    class_names = _as_text(arrays.pop("class_names", np.array([])).ravel()).tolist()
+    class_names = _class_names(arrays.pop("class_names", np.array([])), path)
     found, splits = ", ".join(arrays) or "no such arrays", {}
     for suffix, split in {"": "train", **{f"_{k}": v for k, v in SPLIT_WORDS.items()}}.items():
         x, y, graphs = (arrays.pop(field + suffix, None) for field in ("x", "y", "graph"))
         if x is None and y is None:
             continue
+        if split in splits and split != "train":
+            raise InputError(f"{path} holds two {split} splits, among {found}.")
         if x is None or (y is None and needs_labels):
             raise InputError(f"{path} needs both x{suffix} and y{suffix}; it holds {found}.")
         x = as_numbers(x, f"{path}: x{suffix}")
@@ -129,7 +110,7 @@ def with_graphs(x: np.ndarray, graphs: np.ndarray | None, where: str) -> Split:
 
 
 def _targets(y: np.ndarray, examples: int, class_names: list[str], where: str) -> np.ndarray:
-    if y.shape[:1] != (examples,) or y.dtype.kind not in "buifSU":
+    if y.shape[:1] != (examples,) or not y.size or y.dtype.kind not in "buifSU":
         raise InputError(
             f"{where} must have one label for each of {examples} examples; "
             f"got shape {y.shape} of {y.dtype}."
@@ -141,7 +122,19 @@ def _targets(y: np.ndarray, examples: int, class_names: list[str], where: str) -
         y = y.argmax(1)
     if not (finite := np.isfinite(y).reshape(examples, -1).all(1)).all():
         raise InputError(f"{where}: example {finite.argmin()} has label NaN or infinity.")
+    if class_names and y.ndim > 1:
+        raise InputError(f"{where} must have one label an example, to go with class_names.")
     return name_labels(y, class_names, where, advice=CLASS_ADVICE) if class_names else y
+
+
+def _class_names(array: np.ndarray, path: object) -> list[str]:
+    if array.dtype.kind not in "buifSU":
+        raise InputError(f"{path}: class_names must hold text; got {array.dtype}.")
+    names = _as_text(array.ravel()).tolist()
+    for name, count in collections.Counter(names).items():
+        if count > 1:
+            raise InputError(f"{path}: class_names lists {name!r} {count} times.")
+    return names
 
 
 def _as_text(array: np.ndarray) -> np.ndarray:

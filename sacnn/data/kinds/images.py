@@ -113,8 +113,8 @@ def read_images(
         files = f", and none of {', '.join(publication.required)}" if publication else ""
         raise InputError(
             f"{path} holds no {'class folders of ' * needs_labels}images{files}. Give a folder, a "
-            "tar or zip archive, or an .npz file. Pickled files, such as CIFAR's Python version, "
-            "are never read."
+            "tar or zip archive, or an .npz file. Archives inside it are not opened, and pickled "
+            "files, such as CIFAR's Python version, are never read."
         )
     settings = {"data.image_size": side}
     if needs_labels:

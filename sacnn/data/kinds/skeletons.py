@@ -14,7 +14,7 @@ from sacnn.data.examples import Source, Split, objects
 from sacnn.data.formats import npz
 from sacnn.data.formats.clips import BODIES, SUFFIXES, Clip, read_clip, resample
 from sacnn.data.formats.files import walk
-from sacnn.data.formats.labels import natural_order, numbered
+from sacnn.data.formats.labels import match_key, natural_order, numbered
 from sacnn.data.formats.layout import by_class_folder, in_order, split_named
 from sacnn.data.kinds.encoder import Encoder
 from sacnn.data.scaling import unit
@@ -62,8 +62,7 @@ class Poses(Encoder):
         return "euclidean"
 
     def encode(self, inputs: np.ndarray) -> np.ndarray:
-        if inputs.shape[2] != self.joints:
-            raise InputError(f"This run takes {self.joints} joints; got {inputs.shape[2]}.")
+        self._check_joints(inputs.shape[2])
         encoded = np.empty((*inputs.shape[:3], 8 * self.bodies), np.float32)
         for start in range(0, len(inputs), 256):  # Bounds memory.
             chunk = slice(start, start + 256)
@@ -79,7 +78,7 @@ class Poses(Encoder):
     def accept(self, inputs: Any, config: ConfigDict) -> Split:
         if not np.iterable(inputs):
             raise InputError("This run takes a list of clips.")
-        return Split(self._stack(_resample_all(inputs, self.frames)))
+        return Split(self._stack(_resample_all(inputs, self.frames, "Clip")))
 
     def node_names(self) -> list[str]:
         return numbered(self.joints)
@@ -92,10 +91,16 @@ class Poses(Encoder):
 
     def _stack(self, clips: list[Any]) -> np.ndarray:
         """A clip that shows nobody still gets its prediction."""
-        nobody = np.zeros((self.frames, self.joints, BODIES, 4), np.float32)
-        return _stack([nobody if poses is None else poses for poses in clips] or [nobody])[
-            : len(clips)
-        ]
+        stacked = np.zeros((len(clips), self.frames, self.joints, BODIES, 4), np.float32)
+        for number, poses in enumerate(clips):
+            if poses is not None:
+                self._check_joints(poses.shape[1])
+                stacked[number] = poses
+        return stacked
+
+    def _check_joints(self, joints: int) -> None:
+        if joints != self.joints:
+            raise InputError(f"This run takes {self.joints} joints; got {joints}.")
 
 
 def _posture_and_motion(poses: np.ndarray) -> np.ndarray:
@@ -129,15 +134,20 @@ def read_skeletons(path: Path, config: ConfigDict, protocols: Protocols | None =
     if path.suffix.lower() == ".npz":
         splits, class_names = npz.read_splits(path)
         for name, split in splits.items():
-            poses = _resample_all(split.inputs, config.frames)
+            poses = _resample_all(split.inputs, config.frames, f"{path}: {name} clip")
             shown = np.array([clip is not None for clip in poses])
+            if not shown.any():
+                raise InputError(f"{path} holds no {name} clip that shows a body.")
             if not shown.all():
                 notes.append(f"{np.sum(~shown):,} {name} clips show nobody and are left out")
-            splits[name] = Split(_stack(objects(poses)[shown].tolist()), split.targets[shown])
+            splits[name] = Split(np.stack(objects(poses)[shown].tolist()), split.targets[shown])
     else:
         found = _read_clips(path, config.frames)
         if not (clips := {name: clip for name, clip in found.items() if clip.poses is not None}):
-            raise InputError(f"{path} holds no {', '.join(SUFFIXES)} clip that shows a body.")
+            raise InputError(
+                f"{path} holds no {', '.join(SUFFIXES)} clip that shows a body. "
+                "Archives inside it are not opened."
+            )
         if len(clips) < len(found):
             notes.append(f"{len(found) - len(clips):,} clips show nobody and are left out")
         is_training = choose("data.split", config.split, protocols) if protocols else None
@@ -163,6 +173,11 @@ def _read_clips(path: Path, frames: int) -> dict[PurePosixPath, Clip]:
         read = joblib.delayed(lambda name, entry: (name, read_clip(entry, frames)))
         pool = joblib.Parallel(min(joblib.cpu_count(), _MAX_PROCESSES))
         clips.update(pool(read(entry.name, entry.held()) for entry in entries))
+    # For each number of joints, a clip that has it.
+    sizes = {clip.poses.shape[1]: name for name, clip in clips.items() if clip.poses is not None}
+    if len(sizes) > 1:
+        found = ", ".join(f"{name} has {joints}" for joints, name in sorted(sizes.items())[:3])
+        raise InputError(f"All clips need the same number of joints; {found}.")
     return clips
 
 
@@ -174,8 +189,10 @@ def _label(
     pairs = {(name.parent.name, clip.label) for name, clip in clips.items()}
     are_classes = 1 < len(folders) == len(pairs) == len({label for _, label in pairs})
     if not is_training and (are_classes or any(label is None for _, label in pairs)):
+        _refuse_stray_gap(clips, path)
         splits, class_names = by_class_folder(clips, path)
     else:
+        _refuse_two_spellings(clips, path)
         members: dict[str, dict[PurePosixPath, Clip]] = collections.defaultdict(dict)
         for name, clip in clips.items():
             if is_training and not clip.subject:
@@ -195,15 +212,30 @@ def _label(
         subjects = np.array([clip.subject for clip in split.inputs])
         # Too few people would leave a hold-out far from its intended size.
         groups = subjects if subjects.all() and len(set(subjects)) >= 5 else None
-        splits[key] = split._replace(inputs=_stack([c.poses for c in split.inputs]), groups=groups)
+        poses = np.stack([clip.poses for clip in split.inputs])
+        splits[key] = split._replace(inputs=poses, groups=groups)
     return splits, class_names
 
 
-def _resample_all(clips: Any, frames: int) -> list[Any]:
-    return [resample(clip, frames, f"Clip {number}") for number, clip in enumerate(clips)]
+def _refuse_stray_gap(clips: dict[PurePosixPath, Clip], path: Path) -> None:
+    """One clip without a label must not make classes of folders that each hold several."""
+    pairs = {(name.parent, clip.label) for name, clip in clips.items() if clip.label}
+    if len(pairs) > len({folder for folder, _ in pairs}):
+        for name, clip in clips.items():
+            if not clip.label:
+                raise InputError(f"{path}: {name} has no label, though other clips have theirs.")
 
 
-def _stack(clips: list[np.ndarray]) -> np.ndarray:
-    if len(joints := sorted({clip.shape[1] for clip in clips})) != 1:
-        raise InputError(f"All clips need the same number of joints; they have {joints}.")
-    return np.stack(clips)
+def _refuse_two_spellings(clips: dict[PurePosixPath, Clip], path: Path) -> None:
+    examples = {clip.label: name for name, clip in clips.items() if clip.label}
+    spellings: dict[str, str] = {}
+    for label, name in examples.items():
+        if (other := spellings.setdefault(match_key(label), label)) != label:
+            raise InputError(
+                f"{path}: {name} has the label {label!r}, and {examples[other]} has {other!r}. "
+                "Spell them alike."
+            )
+
+
+def _resample_all(clips: Any, frames: int, what: str) -> list[Any]:
+    return [resample(clip, frames, f"{what} {number}") for number, clip in enumerate(clips)]

@@ -1,13 +1,9 @@
-import contextlib
 import gzip
 import shutil
 import struct
 
-import hypothesis
-import hypothesis.strategies as st
 import pytest
 
-from sacnn.data.formats import binary, files
 from sacnn.errors import InputError
 from tests.data.samples import PUBLISHED, assert_holds, cifar10, load, mnist, write_files
 
@@ -81,22 +77,3 @@ def test_missing_doubled_and_truncated_files(tmp_path):
     write_files(folder, {"old/test_batch.bin": b"other"})
     with pytest.raises(InputError, match=r"two different copies of test_batch\.bin"):
         load("cifar10", folder)
-
-
-def test_a_file_that_expands_past_the_limit_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(files, "MAX_FILE_BYTES", 10_000)
-    write_files(tmp_path, {"train-images-idx3-ubyte.gz": gzip.compress(bytes(20_000))})
-    with pytest.raises(InputError, match="over the limit"):
-        load("mnist", tmp_path)
-
-
-@hypothesis.given(st.integers(0, 20), st.integers(0, 20), st.binary(max_size=8))
-def test_a_mangled_idx_header_gives_a_message_or_the_right_number_of_pixels(start, length, junk):
-    names, (_, contents) = binary.MNIST_FILES["train"], mnist()
-    original = contents[names[0]]
-    contents[names[0]] = original[:start] + junk + original[start + length :]
-    with contextlib.suppress(InputError):
-        assert (
-            binary.read_idx(contents, names, list("abcdefghij")).inputs.size
-            == len(contents[names[0]]) - 16
-        )

@@ -1,3 +1,5 @@
+import zipfile
+
 import numpy as np
 import pytest
 
@@ -75,12 +77,26 @@ def test_floats_keep_their_values_and_class_names_allow_more_classes(load_arrays
         ({"x_test": ARRAYS["x_test"] / 255}, "different scales"),
         ({"x_test": (ARRAYS["x_test"] - 128.0) / 70}, "different scales"),
         ({"x_train": np.ones((5, 4, 8, 8))}, "channels first"),
+        ({"X_test": ARRAYS["x_test"]}, "two arrays called x_test"),
+        ({"y_test": np.ones((3, 0))}, "one label for each of 3 examples"),
+        ({"class_names": np.zeros(2, "f4,i4")}, "class_names must hold text"),
+        ({"class_names": list("abcdefghia")}, "lists 'a' 2 times"),
+        ({"class_names": list("ab"), "y_train": np.ones((5, 3))}, "one label an example"),
+        ({"x_testing": ARRAYS["x_test"], "y_testing": [0, 0, 0]}, "two test splits"),
         ({"val_x": ARRAYS["x_test"]}, "val_x, which would be ignored"),
     ],
 )
 def test_bad_arrays_are_refused_by_name(changes, message, load_arrays):
     with pytest.raises(InputError, match=message):
         load_arrays(ARRAYS | changes)
+
+
+def test_other_files_in_an_npz_are_passed_over(tmp_path):
+    np.savez(tmp_path / "data.npz", **ARRAYS)
+    with zipfile.ZipFile(tmp_path / "data.npz", "a") as archive:
+        archive.writestr("__MACOSX/._x_train.npy", "junk")
+        archive.writestr("about_the_test.txt", "junk")
+    assert_holds(load("mnist", tmp_path / "data.npz"), DATA)
 
 
 RNG = np.random.default_rng(0)

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from sacnn.data.formats.files import walk
+from sacnn.data.formats.pictures import read_pictures
 from sacnn.errors import InputError
 from tests.data.samples import load, raw, write_files, write_images
 
@@ -77,8 +79,29 @@ def test_any_way_of_saving_a_picture_gives_the_same_pixels(tmp_path):
     exif = Image.Exif()
     exif[0x0112] = 6  # Turn clockwise to view.
     image.rotate(90).save(folder / "on_its_side.png", exif=exif)
+    image.rotate(90).save(folder / "on_its_side.TIF", exif=exif)
+    exif[0x011A] = 72.0  # The resolution, which is then marked as text.
+    odd = exif.tobytes().replace(b"\x01\x1a\x00\x05", b"\x01\x1a\x00\x02")
+    image.rotate(90).save(folder / "odd_camera.png", exif=odd)
+    image.convert("CMYK").save(folder / "for_print.tiff")
+    Image.fromarray(pixels.astype(np.uint16) * 257).save(folder / "sixteen_bits.pgm")
+    Image.fromarray((pixels.astype(np.uint16) * 257).astype(">u2")).save(folder / "big_end.tif")
+    for name in ("animated.gif", "animated.png", "animated.webp", "pages.tif"):
+        image.save(folder / name, append_images=[image.rotate(90)], lossless=True)
     inputs = raw("images", tmp_path).splits["train"].inputs
-    np.testing.assert_array_equal(inputs, np.broadcast_to(pixels[..., None], (5, 2, 2, 3)))
+    np.testing.assert_array_equal(inputs, np.broadcast_to(pixels[..., None], (14, 2, 2, 3)))
+
+
+def test_a_photo_for_print_keeps_its_colour(tmp_path):
+    Image.new("RGB", (8, 8), "red").convert("CMYK").save(tmp_path / "a.JPG")
+    (pixels,) = read_pictures(walk(tmp_path), 1, grey=False).values()
+    np.testing.assert_allclose(pixels.ravel(), [255, 0, 0], atol=2)
+
+
+def test_postscript_under_another_name_is_not_run(tmp_path):
+    Image.new("L", (2, 2)).save(tmp_path / "a.png", "EPS")
+    with pytest.raises(InputError, match=r"a\.png: it is a PostScript program"):
+        raw("images", tmp_path)
 
 
 @pytest.mark.parametrize(
