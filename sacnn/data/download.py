@@ -1,21 +1,23 @@
 """Downloads the public data sets. A data set's folder exists only once all of it is checked."""
 
-import contextlib
-import http.client
+import hashlib
 import os
 import queue
+import shutil
 import sys
-import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from sacnn.data.formats.files import walk
 from sacnn.data.formats.published import Publication
 from sacnn.errors import InputError
+from sacnn.output import write_output, writing
 
 PATIENCE_SECONDS = 8.0
+STALL_SECONDS = 60.0
+MAX_BYTES = 2**32
 
 
 class Address(NamedTuple):
@@ -80,92 +82,149 @@ def cache_folder() -> Path:
 
 def from_addresses(name: str) -> Path:
     """The archive, or the folder of files, that `ADDRESSES` lists."""
-    folder, addresses = cache_folder() / name, ADDRESSES[name]
-    if not folder.exists():
-        from sklearn.datasets import fetch_file
-
-        with _staged(folder, [address.url for address in addresses]) as staging:
-            for url, file_name, sha256 in addresses:
-                file = fetch_file(url, staging, file_name, sha256)
-                # With no checksum it must at least be an archive whose members pass their own.
-                if sha256 is None and len([entry.read() for entry in walk(file)]) < 2:
-                    raise OSError("not an archive")
-    return folder / addresses[0].name if len(addresses) == 1 else folder
+    names = [address.name for address in ADDRESSES[name]]
+    folder = _cached(name, names, lambda staging: _download(name, ADDRESSES[name], staging))
+    return folder / names[0] if len(names) == 1 else folder
 
 
 def through_tfds(name: str, publication: Publication) -> Path:
     """The folder of an image set's files.
 
-    TFDS supplies addresses, checksums and the transfer. Preparing the data would need TensorFlow.
+    TFDS supplies the addresses and checksums. Its own transfer has no timeout, and preparing the
+    data would need TensorFlow.
     """
-    if (folder := cache_folder() / name).exists():
-        return folder
-    import tensorflow_datasets as tfds
 
-    url_infos = published_urls(name)
-    mismatch = tfds.core.download.download_manager.NonMatchingChecksumError
-    with _staged(folder, list(url_infos), tfds.download.DownloadError, mismatch) as staging:
-        downloads = staging.with_name("downloads")
-        manager = tfds.download.DownloadManager(
-            download_dir=downloads, url_infos=url_infos, force_checksums_validation=True
-        )
-        for url, file in manager.download({url: url for url in url_infos}).items():
-            Path(file).rename(downloads / url_infos[url].filename)
+    def fill(staging: Path) -> None:
+        (downloads := staging.with_name("downloads")).mkdir()
+        _download(name, published_addresses(name), downloads)
         # Keep only what is read: nine tenths of STL-10's archive is unlabelled images.
         for file_name, data in publication.find(downloads).items():
-            (staging / file_name).write_bytes(data)
+            write_output(staging / file_name, data)
+
+    return _cached(name, publication.required, fill)
+
+
+def published_addresses(name: str) -> list[Address]:
+    """A builder's class, unlike an instance, does not look for metadata on Google Cloud Storage."""
+    import tensorflow_datasets as tfds
+
+    infos = tfds.builder_cls(name).url_infos
+    return [Address(url, info.filename, info.checksum) for url, info in infos.items()]
+
+
+def _cached(name: str, files: Iterable[str], fill: Callable[[Path], None]) -> Path:
+    """The data set's folder. If it lacks any of its files, `fill` puts them in an empty one."""
+    folder = cache_folder() / name
+    paths = [folder / file for file in files]
+    if all(map(Path.exists, paths)):
+        return folder
+    import filelock
+
+    print(f"Downloading {name} to {folder}", file=sys.stderr)
+    scratch = folder.with_name(f".{name}.partial")
+    with writing(folder):
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with filelock.FileLock(folder.with_name(f".{name}.lock")):
+            if all(map(Path.exists, paths)):  # Another run had the lock.
+                return folder
+            shutil.rmtree(scratch, ignore_errors=True)  # A run that was killed left it.
+            try:
+                (staging := scratch / "files").mkdir(parents=True)
+                fill(staging)
+                if folder.exists():
+                    for file in staging.iterdir():
+                        file.replace(folder / file.name)
+                else:
+                    staging.rename(folder)
+            finally:
+                shutil.rmtree(scratch, ignore_errors=True)
     return folder
 
 
-def published_urls(name: str) -> dict[str, Any]:
-    """Each address's size, checksum and file name. A builder's class, unlike an instance, does
-    not look for metadata on Google Cloud Storage."""
-    import tensorflow_datasets as tfds
-
-    return tfds.builder_cls(name).url_infos
+class _TransferError(Exception):
+    """The server's fault or the network's, which an `OSError` would not tell from the disk's."""
 
 
-@contextlib.contextmanager
-def _staged(folder: Path, urls: list[str], *errors: type[Exception]) -> Iterator[Path]:
-    """Gives an empty folder to download to, which becomes `folder` if nothing goes wrong."""
-    print(f"Downloading {folder.name} to {folder}", file=sys.stderr)
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    failures = (OSError, InputError, http.client.HTTPException) + errors  # noqa: RUF005
-    with tempfile.TemporaryDirectory(dir=folder.parent, prefix=f".{folder.name}-") as scratch:
-        staging = Path(scratch, "files")
-        staging.mkdir()
-        try:
-            _check_reachable(urls[0])
-            yield staging
-        except failures as error:
-            cause = "wrong checksum" if "checksum" in repr(error).lower() else type(error).__name__
-            raise InputError(
-                f"Cannot download {folder.name} ({cause}). If this machine is offline, fetch "
-                f"{' '.join(urls)} elsewhere, and give the file or its folder with "
-                "--config.data.path=PATH."
-            ) from error
-        if not folder.exists():  # Another run may have finished first.
-            staging.rename(folder)
+def _download(name: str, addresses: list[Address], folder: Path) -> None:
+    try:
+        _check_reachable(addresses[0].url)
+        for address in addresses:
+            _save(address, folder / address.name)
+    except _TransferError as error:
+        urls = " ".join(address.url for address in addresses)
+        raise InputError(
+            f"Cannot download {name} ({error}). Try again, or fetch {urls} elsewhere, and give "
+            "the file or its folder with --config.data.path=PATH."
+        ) from error
+
+
+def _save(address: Address, path: Path) -> None:
+    digest = hashlib.sha256()
+    with path.open("wb") as file:
+        for chunk in _chunks(address.url):
+            digest.update(chunk)
+            file.write(chunk)
+            if file.tell() > MAX_BYTES:
+                raise _TransferError(f"over the limit of {MAX_BYTES:,} bytes")
+        file.flush()
+        os.fsync(file.fileno())
+    if address.sha256 is None and not _is_sound_archive(path):
+        raise _TransferError("not a whole archive")
+    if address.sha256 not in (None, digest.hexdigest()):
+        raise _TransferError("wrong checksum")
+
+
+def _is_sound_archive(path: Path) -> bool:
+    """Reading a member checks it against its own checksum."""
+    try:
+        return sum(bool(entry.read()) for entry in walk(path)) > 1
+    except InputError:
+        return False
+
+
+def _chunks(url: str) -> Iterator[bytes]:
+    """The bytes as they are sent: some servers call a `.gz` file an encoding, to be undone."""
+    import requests
+    import urllib3
+    from tqdm import tqdm
+
+    retry = urllib3.Retry(3, read=False, status_forcelist=(500, 502, 503, 504), backoff_factor=0.2)
+    headers, timeout = {"Accept-Encoding": "identity"}, (PATIENCE_SECONDS, STALL_SECONDS)
+    try:
+        with requests.Session() as session:
+            for scheme in ("http://", "https://"):
+                session.mount(scheme, requests.adapters.HTTPAdapter(max_retries=retry))
+            with session.get(url, headers=headers, stream=True, timeout=timeout) as response:
+                if not response.ok:
+                    raise _TransferError(f"HTTP status {response.status_code}")
+                size = response.raw.length_remaining
+                with tqdm(total=size, unit="B", unit_scale=True, leave=False, disable=None) as bar:
+                    for chunk in response.raw.stream(2**16, decode_content=False):
+                        bar.update(len(chunk))
+                        yield chunk
+    except urllib3.exceptions.HTTPError as error:
+        raise _TransferError("the transfer broke off") from error
+    except OSError as error:
+        raise _TransferError(type(error).__name__) from error
 
 
 def _check_reachable(url: str) -> None:
-    """Raises `OSError` soon when offline, where a download would retry for minutes."""
+    """Fails soon when offline. The timeout of `requests` does not cover looking up the name."""
     import requests
 
-    outcome: queue.Queue[OSError | None] = queue.Queue()
+    outcome: queue.Queue[str] = queue.Queue()
 
     def ask() -> None:
         try:
             requests.head(url, timeout=PATIENCE_SECONDS)
-            outcome.put(None)
+            outcome.put("")
         except OSError as error:
-            outcome.put(error)
+            outcome.put(type(error).__name__)
 
-    # The timeout of `requests` does not cover looking up the name, so a thread does the waiting.
     threading.Thread(target=ask, daemon=True).start()
     try:
-        error = outcome.get(timeout=PATIENCE_SECONDS)
+        problem = outcome.get(timeout=PATIENCE_SECONDS)
     except queue.Empty:
-        error = TimeoutError()
-    if error:
-        raise error
+        problem = "no answer"
+    if problem:
+        raise _TransferError(problem)
