@@ -1,8 +1,7 @@
-"""Finds the graph that `data.graph` asks for, and coarsens graphs for a network."""
+"""Finds the graph that `data.graph` asks for."""
 
 from typing import Any, NamedTuple
 
-import numpy as np
 from ml_collections import ConfigDict
 
 from sacnn.data.examples import Source, Split, digest
@@ -10,10 +9,7 @@ from sacnn.data.formats.adjacency import read_graph
 from sacnn.data.formats.files import single_file
 from sacnn.data.kinds import Encoder
 from sacnn.errors import InputError, local_path
-from sacnn.graph import Graph
 from sacnn.graph.builders import METRICS, nearest_neighbours
-from sacnn.graph.graclus import Pyramid, coarsen, coarsen_matrices, with_offsets
-from sacnn.models import Network
 
 RULES = (*METRICS, "position")
 
@@ -69,30 +65,6 @@ def shared_graph(
         return SharedGraph()
     sha256 = digest([given.indptr.astype(int), given.indices.astype(int), given.data])
     return SharedGraph(encoder.spread(given, given=True), sha256, (note,))
-
-
-def make_pyramid(shared: SharedGraph, network: Network) -> Pyramid:
-    """A shared graph for each stage of the network, ready for its layers.
-
-    Its numbering is part of the data, so it may break ties.
-    """
-    graph = Graph.from_adjacency(shared.adjacency, break_ties=True)
-    pyramid = coarsen(graph, network.poolings(), network.config.pairings, break_ties=True)
-    if shared.positions is not None:
-        pyramid = with_offsets(pyramid, shared.positions)
-    return pyramid._replace(graphs=tuple(map(network.prepare, pyramid.graphs)))
-
-
-def stack_graphs(split: Split, network: Network) -> Split:
-    """Turns the examples' own adjacency matrices, if any, into one padded stack on the host."""
-    if split.graphs is None or not split.size:
-        return split
-    stack = coarsen_matrices(
-        split.graphs, network.poolings(), network.config.pairings, network.convolution.undirected
-    )
-    vertices = stack.graphs[0].vertex_mask.shape[-1]
-    inputs = np.ascontiguousarray(split.inputs[:, :vertices])
-    return split._replace(inputs=inputs, graphs=stack)
 
 
 def largest_neighbourhood(adjacency: Any) -> int:

@@ -13,7 +13,6 @@ from sacnn.data import Split
 from sacnn.data.catalogue import existing, read_source
 from sacnn.data.clustering import all_examples
 from sacnn.data.dataset import split_source
-from sacnn.data.graphs import stack_graphs
 from sacnn.data.scaling import check_scale
 from sacnn.data.targets import to_numbers
 from sacnn.errors import InputError, UnknownNameError
@@ -24,6 +23,7 @@ from sacnn.train.evaluate import make_predictor
 from sacnn.train.folder import RunFolder
 from sacnn.train.givens import Givens
 from sacnn.train.placement import Placement
+from sacnn.train.pyramids import stack_graphs
 
 _CHANGEABLE = ("data.path", "data.encoding")
 

@@ -14,7 +14,6 @@ import numpy as np
 from ml_collections import ConfigDict
 
 from sacnn.data import Dataset, Split
-from sacnn.data.graphs import make_pyramid, stack_graphs
 from sacnn.errors import DivergenceError, InputError
 from sacnn.graph.graclus import Pyramid
 from sacnn.models import make_model
@@ -28,6 +27,7 @@ from sacnn.train.givens import Givens
 from sacnn.train.machine import processor_name, usable_cores
 from sacnn.train.optimiser import make_optimiser
 from sacnn.train.placement import Placement
+from sacnn.train.pyramids import make_pyramid, stack_graphs
 from sacnn.train.records import Records
 from sacnn.train.step import State, make_step
 from sacnn.train.transfer import Donor

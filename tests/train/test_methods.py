@@ -10,10 +10,10 @@ import sacnn
 from sacnn.config import load_config
 from sacnn.data import graphs, load_dataset
 from sacnn.data.examples import Split, objects
-from sacnn.data.graphs import stack_graphs
 from sacnn.graph import cache
 from sacnn.models import Domain, Problem, make_model
 from sacnn.train import loop
+from sacnn.train.pyramids import stack_graphs
 
 PIXELS = {
     "data.graph": "position",
