@@ -14,7 +14,7 @@ from ml_collections import ConfigDict
 from sacnn.config import Settings, flatten, from_settings
 from sacnn.data import Dataset, DatasetInfo
 from sacnn.data.formats.files import reading, single_file
-from sacnn.data.formats.npz import read_arrays
+from sacnn.data.formats.npy import read_arrays
 from sacnn.data.graphs import RULES
 from sacnn.errors import InputError, describe, local_path
 from sacnn.graph.graclus import Pyramid

@@ -9,7 +9,7 @@ import scipy.sparse
 from sacnn.data.formats import delimited, edge_lists
 from sacnn.data.formats.files import Entry, reading
 from sacnn.data.formats.labels import finder, match_key, numbered, tidy
-from sacnn.data.formats.npz import read_arrays
+from sacnn.data.formats.npy import read_arrays
 from sacnn.data.formats.tables import Table, parse_numbers
 from sacnn.errors import InputError
 from sacnn.graph.builders import Adjacency

@@ -11,7 +11,8 @@ from sacnn.data.formats.dates import date_formats, to_days
 from sacnn.data.formats.delimited import read_table
 from sacnn.data.formats.files import Entry
 from sacnn.data.formats.labels import listed, match_key, numbered
-from sacnn.data.formats.npz import as_numbers, read_arrays
+from sacnn.data.formats.npy import read_arrays
+from sacnn.data.formats.npz import as_numbers
 from sacnn.data.formats.tables import LOCAL_NUMBER, Table, parse_numbers
 from sacnn.errors import InputError
 
