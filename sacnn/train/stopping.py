@@ -62,6 +62,15 @@ class Stop:
     def request(self, number: int) -> None:
         self.signal = number
 
+    @contextlib.contextmanager
+    def printing(self) -> Iterator[None]:
+        """The same signal may have ended `tee`, or the terminal. That must not prevent the save."""
+        try:
+            yield
+        except OSError:
+            if not self.signal:
+                raise
+
 
 _current: list[Stop] = []
 

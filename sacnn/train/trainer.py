@@ -123,9 +123,12 @@ class Trainer:
                         progress.step += 1
                         progress.epoch_loss += loss
                         self._check(math.isfinite(loss), "The loss is")
-                        bar.advance(loss)
+                        with stop.printing():
+                            bar.advance(loss)
                 if progress.step == epoch * per_epoch:
-                    self._finish_epoch(epoch, records)
+                    metrics = self._finish_epoch(epoch, records)
+                    with stop.printing():
+                        self._say_epoch(epoch, metrics)
                 is_stopping = bool(stop.signal)
                 if is_stopping or progress.step == self.steps or time.monotonic() >= save_at:
                     state = _to_host(self.state)
@@ -198,7 +201,7 @@ class Trainer:
         variables = self.model.init(key, inputs, example.graphs or givens.pyramid)
         return State(variables, self.optimiser.init(variables["params"]))
 
-    def _finish_epoch(self, epoch: int, records: Records) -> None:
+    def _finish_epoch(self, epoch: int, records: Records) -> dict[str, float]:
         progress, validation = self.progress, {}
         metrics = {"train/loss": progress.epoch_loss / self.batches.steps_per_epoch}
         progress.epoch_loss = 0.0
@@ -211,6 +214,9 @@ class Trainer:
             self.chosen = _to_host(self.state.variables)
             progress.chosen_epoch, progress.validation = epoch, validation
         records.log(progress.step, epoch, metrics)
+        return metrics
+
+    def _say_epoch(self, epoch: int, metrics: dict[str, float]) -> None:
         epochs = self.config.train.epochs
         if (epochs - epoch) % math.ceil(epochs / EPOCH_LINES) == 0:
             console.say(f"Epoch {epoch}", console.scores(metrics))

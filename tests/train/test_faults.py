@@ -70,6 +70,21 @@ def test_each_signal_saves_first_and_the_run_ends_as_an_unbroken_one(
     assert_ends_as(tmp_path, unbroken)
 
 
+def test_a_signal_that_also_closes_the_output_still_saves(tmp_path, monkeypatch, default_handlers):
+    def fail(*_):
+        raise BrokenPipeError
+
+    def hang_up():
+        signal.raise_signal(signal.SIGHUP)
+        monkeypatch.setattr(console, "say", fail)
+        fail()
+
+    at_step(6, hang_up, monkeypatch)  # The end of the first epoch.
+    with pytest.raises(Interrupted):
+        loop.train(CONFIG, tmp_path)
+    assert (tmp_path / "checkpoints/6").exists()
+
+
 def test_the_last_step_is_saved_once_though_it_was_also_due_and_is_launched_again(copy):
     before = contents(copy / "checkpoints")
     (copy / "summary.json").unlink()
