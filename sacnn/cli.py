@@ -9,7 +9,7 @@ import sys
 import textwrap
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from absl import flags
 
@@ -73,14 +73,11 @@ def main(argv: Sequence[str] | None = None) -> None:
     try:
         _run(list(sys.argv if argv is None else argv))
     except Interrupted as stop:
-        print("Saved and stopped. The same command carries on.", file=sys.stderr)
-        sys.exit(128 + stop.signal)
+        _end(stop.signal, "Saved and stopped. The same command carries on.\n")
     except KeyboardInterrupt:
-        print("Interrupted.", file=sys.stderr)
-        sys.exit(128 + signal.SIGINT)
-    except BrokenPipeError:  # As after `| head`. Python would complain again as it exits.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        sys.exit(128 + signal.SIGPIPE)
+        _end(signal.SIGINT, "Interrupted.\n")
+    except BrokenPipeError:  # As after `| head`.
+        _end(signal.SIGPIPE)
     except (InputError, DivergenceError, IncompleteError, flags.Error, OSError) as error:
         sys.exit(visible(f"Error: {error}"))
     except Exception as error:
@@ -90,6 +87,16 @@ def main(argv: Sequence[str] | None = None) -> None:
             f"Error: out of memory ({str(error).partition('\n')[0]}). Lower train.batch_size, "
             "model.channels or data.train_examples."
         )
+
+
+def _end(number: int, message: str = "") -> NoReturn:
+    """Exits with a signal's status, which Python would change if it could not flush its output."""
+    for stream, text in ((sys.stdout, ""), (sys.stderr, message)):
+        try:
+            print(text, end="", file=stream, flush=True)
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+    sys.exit(128 + number)
 
 
 def _run(argv: list[str]) -> None:

@@ -82,7 +82,7 @@ def test_the_page_gives_the_tasks_warning(run, tmp_path, monkeypatch):
 
 
 def test_a_log_that_is_not_text_is_named(run, tmp_path, monkeypatch):
-    (tmp_path / "metrics.jsonl").write_bytes(b"\xff")
+    (tmp_path / "metrics.jsonl").write_bytes(b"\xff\n")
     monkeypatch.setattr(run.folder, "path", tmp_path)
     with pytest.raises(InputError, match=r"Cannot read .*metrics\.jsonl"):
         write_inspection(run, tmp_path / "page.html")

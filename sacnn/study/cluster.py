@@ -1,11 +1,13 @@
 """Runs trials on Dask, which queues them, and gives a dead worker's trial to another."""
 
 import asyncio
+import collections
 import contextlib
 import logging
 import os
 import signal
 import tempfile
+import uuid
 from collections.abc import Generator, Iterator, Sequence
 from typing import Any
 
@@ -21,6 +23,8 @@ from sacnn.train import stopping
 _LOOPBACK = "127.0.0.1"
 # Dask narrates every connection. What goes wrong with a trial is told with that trial.
 _QUIET = logging.CRITICAL
+# On a worker, for each sweep that it serves.
+_stops: dict[str, stopping.Stop] = collections.defaultdict(stopping.Stop)
 
 
 class Local(distributed.WorkerPlugin):
@@ -62,12 +66,16 @@ def local_cluster(shares: Sequence[Share]) -> Iterator[distributed.Client]:
             }
             for number, share in enumerate(shares)
         }
-        with (
-            distributed.SpecCluster(
-                workers, scheduler, security=security, silence_logs=_QUIET
-            ) as cluster,
-            distributed.Client(cluster, security=security, set_as_default=False) as client,
-        ):
+        with contextlib.ExitStack() as stack:
+            with stopping.held():  # Dask cannot close a cluster that is half started.
+                cluster = stack.enter_context(
+                    distributed.SpecCluster(
+                        workers, scheduler, security=security, silence_logs=_QUIET
+                    )
+                )
+                client = stack.enter_context(
+                    distributed.Client(cluster, security=security, set_as_default=False)
+                )
             yield client
 
 
@@ -83,29 +91,28 @@ def connect(address: str) -> distributed.Client:
 def run_trials(client: distributed.Client, trials: Sequence[Trial]) -> Generator[Trial]:
     """Starts them in about this order, and yields each as it ends. If it is interrupted or closed
     before that, those under way save and stop."""
+    sweep = uuid.uuid4().hex
     futures: dict[Trial, Any] = {}
     for place, trial in enumerate(trials):
         earlier = [futures[trial.donor]] if trial.donor in futures else []
-        futures[trial] = client.submit(_run, trial, *earlier, pure=False, priority=-place)
+        futures[trial] = client.submit(_run, sweep, trial, *earlier, pure=False, priority=-place)
     try:
         yield from _as_they_end(client, futures)
     except KeyboardInterrupt, GeneratorExit, WriteError:
-        ours = {future.key for future in futures.values()}
-        busy = [worker for worker, keys in client.processing().items() if ours & {*keys}]
         client.cancel([*futures.values()])  # Dask lets a task that has started run on.
-        if busy:
-            client.run(_stop_training, workers=busy, on_error="ignore")
+        client.run(_stop, sweep, on_error="ignore")
         raise
 
 
-def _run(trial: Trial, *_earlier: None) -> None:
+def _run(sweep: str, trial: Trial, *_earlier: None) -> None:
     """`_earlier` holds the results of trials that must end first."""
-    with contextlib.suppress(Interrupted):  # Dask would shut the worker down.
+    # On a KeyboardInterrupt, Dask would shut the worker down.
+    with stopping.obeyed.set(_stops[sweep]), contextlib.suppress(Interrupted):
         run_trial(trial)
 
 
-async def _stop_training() -> None:
-    await asyncio.to_thread(stopping.stop_and_wait)
+async def _stop(sweep: str) -> None:
+    await asyncio.to_thread(_stops[sweep].request_and_wait)
 
 
 def _as_they_end(client: distributed.Client, futures: dict[Trial, Any]) -> Iterator[Trial]:

@@ -131,7 +131,9 @@ def chosen_variables(folder: RunFolder) -> Any:
     """The variables of a run's best epoch so far, on the host."""
     if not folder.checkpoints.exists():
         raise InputError(f"{folder.path} has no checkpoints folder, which holds the weights.")
-    summary = folder.has("summary.json") and folder.read("summary.json")
+    summary = None
+    with contextlib.suppress(InputError):  # The weights are good without it.
+        summary = folder.read("summary.json")
     with Checkpoints(folder.checkpoints, read_only=True) as checkpoints:
         epoch = checkpoints.latest_step and checkpoints.restore_progress().chosen_epoch
         if summary and summary.get("chosen_epoch") != epoch:

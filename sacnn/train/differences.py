@@ -18,14 +18,14 @@ def config_differences(before: Settings, now: Settings, ignored: Collection[str]
 
 
 def data_differences(
-    before: DatasetInfo, now: DatasetInfo, counts_before: Any, counts: dict[str, int]
+    before: DatasetInfo, now: DatasetInfo, counts_before: dict[str, int], counts: dict[str, int]
 ) -> str:
     """Empty if they are the same. Folders before release 0.5 hold no `counts_before`."""
     if before.sha256 == now.sha256:
         return "a different graph" * (before.graph_sha256 != now.graph_sha256)
     changes = [
         _change(f"the number of {split} examples", f"{count:,}", f"{counts[split]:,}")
-        for split, count in (counts_before or {}).items()
+        for split, count in counts_before.items()
         if count != counts[split]
     ]
     if before.shape != now.shape:

@@ -13,7 +13,7 @@ from ml_collections import ConfigDict
 
 from sacnn.config import Settings, flatten, from_settings
 from sacnn.data import Dataset, DatasetInfo
-from sacnn.data.formats.files import reading, single_file
+from sacnn.data.formats.files import single_file
 from sacnn.data.formats.npy import read_arrays
 from sacnn.data.graphs import RULES
 from sacnn.errors import InputError, describe, local_path
@@ -25,6 +25,7 @@ from sacnn.train.differences import config_differences, data_differences
 FORMAT = 1
 METRICS = "metrics.jsonl"
 _LOCK = ".lock"
+_EXAMPLES = "examples.json"
 _GRAPH = "graph.npz"
 _TRANSFER = "transfer.json"
 
@@ -91,15 +92,18 @@ class RunFolder:
                 f"{self.path} has format {version}, and this sacnn reads format {FORMAT}. "
                 "Upgrade sacnn."
             )
-        stored.pop("examples", None)
         with self._reading("dataset.json"):
             return DatasetInfo.from_json(stored)
 
     def history(self) -> list[dict[str, Any]]:
         """Each epoch's metrics. Half a line at the end, as a kill leaves, is passed over."""
-        with reading(log := self.path / METRICS, ValueError):
-            lines = log.read_text().splitlines(keepends=True) if log.exists() else []
-            return [json.loads(line) for line in lines if line.endswith("}\n")]
+        log, rows = self.path / METRICS, []
+        for line in log.read_bytes().splitlines(keepends=True) if log.exists() else []:
+            try:
+                rows += [json.loads(line)] if line.endswith(b"\n") else []
+            except ValueError:
+                raise InputError(f"Cannot read {log}. Remove its line {len(rows) + 1}.") from None
+        return rows
 
     def pyramid(self) -> Pyramid | None:
         """The graphs that the run's examples share. Kept whole, they need no builder to agree."""
@@ -139,7 +143,7 @@ class RunFolder:
     def check_data(self, dataset: Dataset) -> None:
         if not self.has("dataset.json"):
             return
-        counts = self.read("dataset.json").get("examples"), count_examples(dataset)
+        counts = self.read(_EXAMPLES) if self.has(_EXAMPLES) else {}, count_examples(dataset)
         if difference := data_differences(self.dataset_info(), dataset.info, *counts):
             raise InputError(
                 f"{self.path} holds a run on {difference}. Give what it was trained on, or choose "
@@ -175,8 +179,8 @@ class RunFolder:
             if config.data.path:
                 settings["data"]["path"] = str(local_path("data.path", config.data.path).absolute())
             if not self.has("dataset.json"):
-                marks = {"sacnn_format": FORMAT, "examples": count_examples(dataset)}
-                self.write("dataset.json", marks | dataset.info.to_json())
+                self.write("dataset.json", {"sacnn_format": FORMAT, **dataset.info.to_json()})
+                self.write(_EXAMPLES, count_examples(dataset))
             if pyramid and not self.has(_GRAPH):
                 self._write_pyramid(pyramid)
             self.write("config.json", settings)

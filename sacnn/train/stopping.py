@@ -1,6 +1,7 @@
 """Lets training save before Ctrl-C, SIGTERM or a closed terminal ends it."""
 
 import contextlib
+import contextvars
 import signal
 import threading
 import time
@@ -46,12 +47,31 @@ def interrupt(number: int) -> NoReturn:
     raise Interrupted(number)
 
 
+@contextlib.contextmanager
+def held() -> Iterator[None]:
+    """Puts signals off until the block ends. Processes that start in it never get Ctrl-C."""
+    noted: list[int] = []
+    with contextlib.ExitStack() as restore:
+        for number in SIGNALS:
+            before = signal.signal(number, lambda number, _: noted.append(number))
+            restore.callback(signal.signal, number, before)
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+        restore.callback(signal.pthread_sigmask, signal.SIG_SETMASK, mask)
+        yield
+    if noted:
+        signal.raise_signal(noted[0])
+
+
 class Stop:
-    """Whether training has been asked to stop, which it does between steps."""
+    """Whether training has been asked to stop, which it does between steps.
+
+    Attributes:
+      unsaved: is held while training has work to lose.
+    """
 
     def __init__(self) -> None:
         self.signal = 0
-        self.is_over = threading.Event()
+        self.unsaved = threading.Lock()
 
     def is_due(self, step: int) -> bool:
         """Every host must ask after every step. They all get their yes at the same one."""
@@ -62,41 +82,40 @@ class Stop:
     def request(self, number: int) -> None:
         self.signal = number
 
+    def request_and_wait(self) -> None:
+        """From another thread. Training that has not begun will take no step."""
+        self.request(signal.SIGTERM)
+        with self.unsaved:
+            pass
+
     @contextlib.contextmanager
     def printing(self) -> Iterator[None]:
-        """The same signal may have ended `tee`, or the terminal. That must not prevent the save."""
+        """Output that has been closed, as by `| head` or with the terminal, is a request too."""
         try:
             yield
-        except OSError:
-            if not self.signal:
+        except OSError as error:
+            if not (self.signal or isinstance(error, BrokenPipeError)):
                 raise
+            self.request(self.signal or signal.SIGPIPE)
 
 
-_current: list[Stop] = []
+obeyed: contextvars.ContextVar[Stop | None] = contextvars.ContextVar("obeyed", default=None)
+"""The `Stop` of training in this context, for a caller that cannot reach it with a signal."""
 
 
 @contextlib.contextmanager
 def deferred() -> Iterator[Stop]:
     """Holds a signal back until the block ends, and then raises `Interrupted`."""
-    stop = Stop()
+    stop = obeyed.get() or Stop()
     if hosts.is_alone():
         handlers = catching(stop.request)
     else:  # JAX has taken SIGTERM, and tells the other hosts of it.
         others = signal.SIGINT, signal.SIGHUP
         handlers = catching(lambda _: signal.raise_signal(signal.SIGTERM), others)
-    _current.append(stop)
-    try:
-        with handlers:
+    with stop.unsaved:
+        if stop.signal:
+            interrupt(stop.signal)
+        with handlers, stop.printing():
             yield stop
-    finally:
-        _current.remove(stop)
-        stop.is_over.set()
     if stop.signal:
         interrupt(stop.signal)
-
-
-def stop_and_wait() -> None:
-    """Has any training in another thread of this process save and stop."""
-    for stop in [*_current]:
-        stop.request(signal.SIGTERM)
-        stop.is_over.wait()

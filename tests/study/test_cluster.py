@@ -42,19 +42,23 @@ def command(file, *flags):
     return [sys.executable, ROOT / "launch.py", f"--experiment={file}", work, *flags]
 
 
-@pytest.mark.slow
-def test_a_killed_workers_trial_resumes_on_another_and_ends_as_an_unbroken_one(tmp_path):
-    (tmp_path / "stalling.py").write_text(STALLING)
-    file = write_experiment(tmp_path / "e.py", ONE, config="stalling.py", data__train_examples=96)
-    loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
-    with distributed.LocalCluster(
-        n_workers=2,
+def shared_cluster(workers):
+    return distributed.LocalCluster(
+        n_workers=workers,
         threads_per_worker=1,
         memory_limit=0,
         worker_class=distributed.Nanny,
         scheduler_kwargs={"dashboard": False},
-        **loopback,
-    ) as cluster:
+        host="127.0.0.1",
+        dashboard_address="127.0.0.1:0",
+    )
+
+
+@pytest.mark.slow
+def test_a_killed_workers_trial_resumes_on_another_and_ends_as_an_unbroken_one(tmp_path):
+    (tmp_path / "stalling.py").write_text(STALLING)
+    file = write_experiment(tmp_path / "e.py", ONE, config="stalling.py", data__train_examples=96)
+    with shared_cluster(2) as cluster:
         sweep = subprocess.Popen(command(file, f"--scheduler={cluster.scheduler_address}"))
         while not (tmp_path / "stalled").exists():
             assert sweep.poll() is None
@@ -70,6 +74,43 @@ def test_a_killed_workers_trial_resumes_on_another_and_ends_as_an_unbroken_one(t
     logs = [(run / "metrics.jsonl").read_text().splitlines() for run in (resumed, unbroken)]
     for one, other in zip(*logs, strict=True):
         assert json.loads(one) == pytest.approx(json.loads(other), rel=1e-4)
+
+
+@pytest.mark.slow
+def test_a_stopped_sweep_leaves_a_shared_worker_to_the_other_sweep(tmp_path, default_handlers):
+    def epochs(name):
+        return sum(log.stat().st_size for log in (tmp_path / name).rglob("metrics.jsonl"))
+
+    def start(name):
+        (tmp_path / name).mkdir()
+        file = write_experiment(tmp_path / name / "e.py", ONE, train__epochs=100_000)
+        return subprocess.Popen(command(file, f"--scheduler={cluster.scheduler_address}"))
+
+    def wait_until(event, sweep):
+        while not event():
+            assert sweep.poll() is None
+            time.sleep(0.05)
+
+    with shared_cluster(1) as cluster:
+        first = start("first")
+        wait_until(lambda: epochs("first"), first)
+        queued = start("queued")
+        wait_until(lambda: len(cluster.scheduler.tasks) == 2, queued)
+        queued.terminate()
+        assert queued.wait(60) == 143
+        so_far = epochs("first")
+        wait_until(lambda: epochs("first") > so_far + 10_000, first)
+        first.terminate()
+        assert first.wait(60) == 143
+        assert any(tmp_path.glob("first/work/trials/*/checkpoints/*/state"))
+
+        early = start("early")  # It is stopped before its first step, and must not take one later.
+        wait_until(lambda: any(tmp_path.glob("early/work/trials/*/train.log")), early)
+        early.terminate()
+        assert early.wait(60) == 143
+        with distributed.Client(cluster, set_as_default=False) as client:
+            client.submit(int).result(timeout=120)
+        assert not epochs("queued")
 
 
 def test_local_workers_run_ones_own_parts_and_a_transfer_and_seeds_compile_once(tmp_path):

@@ -70,12 +70,13 @@ def test_each_signal_saves_first_and_the_run_ends_as_an_unbroken_one(
     assert_ends_as(tmp_path, unbroken)
 
 
-def test_a_signal_that_also_closes_the_output_still_saves(tmp_path, monkeypatch, default_handlers):
+@pytest.mark.parametrize("number, error", [(signal.SIGHUP, OSError), (0, BrokenPipeError)])
+def test_a_closed_terminal_or_pipe_saves(number, error, tmp_path, monkeypatch, default_handlers):
     def fail(*_):
-        raise BrokenPipeError
+        raise error
 
     def hang_up():
-        signal.raise_signal(signal.SIGHUP)
+        os.kill(os.getpid(), number)
         monkeypatch.setattr(console, "say", fail)
         fail()
 
@@ -195,6 +196,11 @@ def test_json_of_another_form_is_named(name, content, copy):
     (copy / name).write_text(content)
     with pytest.raises(InputError, match=f"{name} is damaged"):
         sacnn.load(copy)
+
+
+def test_the_weights_are_good_without_their_summary(copy):
+    (copy / "summary.json").write_text("{")
+    assert sacnn.load(copy).variables
 
 
 def test_a_network_past_the_limit_is_refused_before_it_is_allocated(tmp_path):

@@ -14,7 +14,7 @@ MAX_UNPACKED_BYTES = 2**32
 MAX_EXPANSION = 100
 
 _DEFLATE_EXPANSION = 1032  # The most that the format can give.
-_SLACK_BYTES = 2**23  # More than a tar's headers or its padding ever take.
+_SLACK_BYTES = 2**23  # More than a tar's headers ever take.
 
 
 @dataclasses.dataclass
@@ -92,9 +92,10 @@ def _headers(tar: tarfile.TarFile, allowance: Allowance) -> Iterator[tarfile.Tar
         allowance.spend(member.offset_data - member.offset + member.size)
         yield member
     # tarfile stops short of the compressed stream's end, where its checksum is.
-    rest = tar.fileobj.read(_SLACK_BYTES)
-    if len(rest) == _SLACK_BYTES or (len(rest) > tarfile.RECORDSIZE and rest.strip(b"\0")):
-        raise tarfile.ReadError("it goes on after its end mark.")
+    while rest := tar.fileobj.read(_SLACK_BYTES):
+        allowance.spend(len(rest))
+        if len(rest) > tarfile.RECORDSIZE and rest.strip(b"\0"):
+            raise tarfile.ReadError("it goes on after its end mark.")
 
 
 class _StrictHeader(tarfile.TarInfo):

@@ -23,6 +23,7 @@ MAX_ROWS = 50_000_000
 _SEPARATORS = ",;\t|"
 _HEAD_ROWS = 100  # These settle the separator, and where the table starts.
 _STEADY_ROWS = 10
+_MAX_TITLE_ROWS = 10
 _QUOTED = re.compile(r'(?<![^\s,;|])"(?:[^"]++|"")*+"?')
 _COMMENT = re.compile(r'\s*"?[#%]')
 _EXCEL_HINT = re.compile(r'"?sep=([^\r\n])"?[,;\t|]*(?=[\r\n])', re.IGNORECASE)
@@ -43,6 +44,8 @@ def read_table(entry: Entry, encoding: str, spaces: bool = False, plain: bool = 
     """
     _check_length(entry)
     text, notes = entry.text(encoding), []
+    if text.startswith("%%MatrixMarket"):  # Its line of sizes would pass for a row.
+        raise InputError(f"{entry.name} is in Matrix Market's format. Save it as .npz or CSV.")
     if fenced := _CODE_FENCE.fullmatch(text):
         text = fenced[1]
     if hint := _EXCEL_HINT.match(text):
@@ -59,14 +62,17 @@ def read_table(entry: Entry, encoding: str, spaces: bool = False, plain: bool = 
     lines = _first_lines(text)
     separator = hint[1] if hint and hint[1] in _SEPARATORS else _separator(lines, spaces)
     head = list(itertools.islice(rows(separator, strict=False), _HEAD_ROWS))
-    if start := _rows_above(head, separator):
+    start = _rows_above(head, separator)
+    header = _commented_header(*head[start - 1 : start + 1]) if start else []
+    if passed := start - len(header):
         title = separator.join(head[0][1]).strip(separator)[:40]
         notes.append(
-            f"passed over in {entry.name}: all above line {head[start][0]}, from {title!r} on"
+            f"passed over in {entry.name}: all above line {head[passed][0]}, from {title!r} on"
         )
-    elif not hint and lines and separator not in lines[0]:  # As when one column holds sentences.
+    if not (start or hint) and lines and separator not in lines[0]:  # One column of sentences.
         separator = _separator(lines[:1], spaces)
-    cells, numbers = _rectangle(itertools.islice(rows(separator, strict=True), start, None), entry)
+    body = itertools.islice(rows(separator, strict=True), start, None)
+    cells, numbers = _rectangle(itertools.chain(header, body), entry)
     return Table(str(entry.name), numbered(cells.shape[1]), cells, numbers, tuple(notes))
 
 
@@ -99,6 +105,10 @@ def _first_lines(text: str) -> list[str]:
 
 def _separator(lines: list[str], spaces: bool) -> str:
     """The one that is in most lines; of several, the steadiest, and then the commonest."""
+    if lines[1:]:  # A first line that agrees with all the others is no comment, however it starts.
+        own = _separator(lines[:1], spaces=False)
+        if own in lines[0] and len({line.count(own) for line in lines}) == 1:
+            return own
     lines = [line for line in lines if not _COMMENT.match(line)] or lines
 
     def evidence(separator: str) -> tuple[int, int, int]:
@@ -115,17 +125,33 @@ def _separator(lines: list[str], spaces: bool) -> str:
 def _rows_above(head: list[_Row], separator: str) -> int:
     """How many rows come before the table, if they plainly are not part of it; otherwise 0."""
     rows = [cells for _, cells in head]
-    # A lone # would count as a cell, and make a comment as wide as the table by chance.
-    is_hashed = separator == " " and any(row[0] == "#" for row in rows[:1])
-    starts = (n for n, row in enumerate(rows) if not is_hashed or row[0] != "#")
+    # Between spaces a # is a cell. One may be a header's corner, but several start comments.
+    is_hashed = separator == " " and [row[0] for row in rows[:2]] == ["#", "#"]
+    starts = (n for n, row in enumerate(rows) if not (is_hashed and row[0] == "#"))
     if not (start := next((n for n in starts if _is_regular(rows[n:])), 0)):
         return 0
-    above = [row for row in rows[:start] if not _COMMENT.match(row[0])]
-    if len(above) > len(rows) - start:  # What follows is a summary below the table.
-        return 0
     is_set_apart, width = head[start][0] > head[start - 1][0] + 1, _width(rows[start])
-    are_titles = all(_is_title(row) and (is_set_apart or len(row) >= width > 2) for row in above)
-    return start if are_titles or _names_numbers(rows[start:]) else 0
+    # Between spaces, a comment's number of words says nothing.
+    above = [row for row in rows[:start] if separator != " " or not _COMMENT.match(row[0])]
+    if any(_width(row) == width for row in above):  # The fault is in a row of the table.
+        return 0
+    above = [row for row in above if not _COMMENT.match(row[0])]
+    if len(above) > min(_MAX_TITLE_ROWS, len(rows) - start):
+        return 0
+    has_header = _names_numbers(rows[start:])
+    if all(map(_is_title, above)):
+        is_padded = all(len(row) >= width > 2 for row in above)
+        return start if is_set_apart or is_padded or has_header else 0
+    return start if has_header and (is_set_apart or separator == " ") else 0
+
+
+def _commented_header(above: _Row, first: _Row) -> list[_Row]:
+    """The row above a table of numbers, if it is # and then a name for each column, as
+    `numpy.savetxt` writes it."""
+    line, (mark, *names) = above
+    is_header = mark == "#" and names and _width(above[1]) == _width(first[1]) + 1
+    has_own = parse_numbers(np.array(first[1], object))[1].all()
+    return [(line, names)] if is_header and not has_own else []
 
 
 def _is_regular(rows: list[list[str]]) -> bool:
@@ -137,7 +163,7 @@ def _is_regular(rows: list[list[str]]) -> bool:
 
 def _is_title(row: list[str]) -> bool:
     first, *others = filter(str.strip, row)
-    return not others and any(map(str.isalpha, first))
+    return not others and (any(map(str.isalpha, first)) or first.startswith(("---", "===")))
 
 
 def _names_numbers(rows: list[list[str]]) -> bool:

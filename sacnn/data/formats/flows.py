@@ -20,8 +20,7 @@ _TIME_NAMES = {"", "time", "date", "datetime", "timestamp", "step", "unnamed: 0"
 _CALENDAR = {"year", "quarter", "month", "week", "weekday", "day", "hour", "minute", "second"}
 # T may be a temperature, so these name the time only in a column that runs one way.
 _TIME_WORDS = _TIME_NAMES | _CALENDAR | {"t", "index", "id", "epoch", "frame", "period"}
-# A spreadsheet's error such as #DIV/0!, or a decimal number among words.
-_SPOILT_NUMBER = re.compile(r"#[A-Z/0]+[!?]|.*\b\d+[.,]\d.*")
+_SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]")  # Such as #DIV/0!
 
 
 class Flows(NamedTuple):
@@ -118,7 +117,7 @@ def _has_header(table: Table) -> bool:
 
 
 def _is_spoilt(cell: str) -> bool:
-    return bool(LOCAL_NUMBER.fullmatch(cell) or _SPOILT_NUMBER.fullmatch(cell[:60]))
+    return bool(LOCAL_NUMBER.fullmatch(cell) or _SPREADSHEET_ERROR.fullmatch(cell))
 
 
 def _times(table: Table, clock: str, dates: dict[str, list[str]]) -> np.ndarray:

@@ -3,7 +3,7 @@
 import contextlib
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
@@ -46,6 +46,16 @@ def usual_spelling(text: str) -> str:
         if abs(number := float(text)) < 2**53:
             return repr(number)
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).rstrip(".\0")
+
+
+def two_spellings(labels: Iterable[str]) -> tuple[str, str] | None:
+    """The first label that is another spelling of an earlier one, and that one."""
+    spellings: dict[str, str] = {}
+    for label in labels:
+        earlier = spellings.setdefault(match_key(label), label)
+        if earlier != label and len(label) > 1:  # The letters a and A may well be two classes.
+            return label, earlier
+    return None
 
 
 def finder(names: list[str]) -> Callable[[str], int | None]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from sacnn.data.examples import Split, objects
 from sacnn.data.formats.dates import date_formats
-from sacnn.data.formats.labels import listed, match_key, tidy
+from sacnn.data.formats.labels import listed, match_key, tidy, two_spellings
 from sacnn.data.formats.tables import MISSING, Table, parse_numbers
 from sacnn.errors import InputError
 
@@ -83,15 +83,12 @@ def _labelled_rows(table: Table, target: str, task: str) -> Split:
     are_codes = all(re.fullmatch("[A-Z]{2,4}|", label) for label in distinct)
     gaps = {label for label in distinct if label.lower() in MISSING - {"none", "-", "."}}
     gaps -= {"NA"} if are_codes else set()
-    spellings: dict[str, str] = {}
-    for label in (label for label in distinct if label not in gaps):
-        usual = spellings.setdefault(match_key(label), label)
-        if usual != label and len(label) > 1:  # The letters a and A may well be two classes.
-            line, earlier = (table.lines[np.argmax(labels == text)] for text in (label, usual))
-            raise InputError(
-                f"{table.source}, line {line}: the label {label[:60]!r} is spelt {usual[:60]!r} on "
-                f"line {earlier}. Use one spelling for each class."
-            )
+    if clash := two_spellings(label for label in distinct if label not in gaps):
+        (label, line), (usual, earlier) = ((s, table.lines[np.argmax(labels == s)]) for s in clash)
+        raise InputError(
+            f"{table.source}, line {line}: the label {label[:60]!r} is spelt {usual[:60]!r} on "
+            f"line {earlier}. Use one spelling for each class."
+        )
     return Split(table, labels).take(np.array([label not in gaps for label in labels], bool))
 
 

@@ -15,7 +15,7 @@ from sacnn.errors import InputError
 MISSING = frozenset({"", "?", "-", ".", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", "nat"})
 # A number as a spreadsheet shows it, which could be read in two ways.
 LOCAL_NUMBER = re.compile(
-    r"[-−–+(]?([$€£¥]\s?-?)?\d+([.,\s'’]\d{3})*([.,]\d+)?([eE][-+]\d+)?\s?[-%$€£)]?"
+    r"[-−–+(]?([$€£¥]\s?-?)?\d+([.,\s'’]\d{3})*([.,]\d+-?)?([eE][-+]\d+)?\s?[%$€£)]?"
 )
 _PLAIN_SIGNS = str.maketrans("−－＋．", "--+.")
 _LARGEST_TO_SQUARE = 1e150
@@ -116,9 +116,8 @@ class Table:
         numbers = int(np.count_nonzero(~np.isnan(values)))
         local = sum(count for word, count in words.items() if LOCAL_NUMBER.fullmatch(word.strip()))
         others = words.total() - local
-        # A few codes such as 0, 1, 2 and 3+, or 18- and 25-, are categories.
-        has_codes = others or any(word.rstrip().endswith("-") for word in words)
-        if has_codes and min(words.values()) > 2 and len(set(cells.tolist())) <= 12:
+        # A few codes such as 0, 1, 2 and 3+ are categories.
+        if others and min(words.values()) > 2 and len(set(cells.tolist())) <= 12:
             return False
         return others <= max((numbers + local) / 10, min(numbers + local - 1, 2))
 

@@ -14,7 +14,7 @@ from sacnn.data.examples import Source, Split, objects
 from sacnn.data.formats import npz
 from sacnn.data.formats.clips import BODIES, SUFFIXES, Clip, read_clip, resample
 from sacnn.data.formats.files import walk
-from sacnn.data.formats.labels import match_key, natural_order, numbered
+from sacnn.data.formats.labels import natural_order, numbered, two_spellings
 from sacnn.data.formats.layout import by_class_folder, in_order, split_named
 from sacnn.data.kinds.encoder import Encoder
 from sacnn.data.scaling import unit
@@ -228,13 +228,12 @@ def _refuse_stray_gap(clips: dict[PurePosixPath, Clip], path: Path) -> None:
 
 def _refuse_two_spellings(clips: dict[PurePosixPath, Clip], path: Path) -> None:
     examples = {clip.label: name for name, clip in clips.items() if clip.label}
-    spellings: dict[str, str] = {}
-    for label, name in examples.items():
-        if (other := spellings.setdefault(match_key(label), label)) != label:
-            raise InputError(
-                f"{path}: {name} has the label {label!r}, and {examples[other]} has {other!r}. "
-                "Spell them alike."
-            )
+    if clash := two_spellings(examples):
+        label, other = clash
+        raise InputError(
+            f"{path}: {examples[label]} has the label {label!r}, and {examples[other]} has "
+            f"{other!r}. Spell them alike."
+        )
 
 
 def _resample_all(clips: Any, frames: int, what: str) -> list[Any]:

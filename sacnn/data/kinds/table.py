@@ -180,17 +180,19 @@ def _values(table: Table, name: str, dates: dict[str, str]) -> np.ndarray:
 
 def _categories(cells: np.ndarray, known: list[str]) -> np.ndarray:
     """One spelling for each value. Only in short codes, such as Aa and AA, can case matter."""
+    by_spelling = {usual_spelling(value): value for value in known}
     by_key = {match_key(value): value for value in known}
 
     def category(cell: str) -> str:
-        key, usual, text = match_key(cell), usual_spelling(cell), tidy(cell)
+        usual, text = usual_spelling(cell), tidy(cell)
         if usual in MISSING - {"none", "na"}:
             return ""
         if text in known:
             return text
-        return by_key.get(key, text) if len(key) <= 2 else by_key.setdefault(key, usual)
+        closest = by_spelling.get(usual, by_key.get(match_key(cell)))
+        return closest if closest is not None else text if len(usual) <= 2 else usual
 
-    categories = {cell: category(cell) for cell in dict.fromkeys(cells.tolist())}
+    categories = {cell: category(cell) for cell in set(cells.tolist())}
     return np.array([categories[cell] for cell in cells.tolist()], object)
 
 

@@ -53,8 +53,12 @@ def test_another_encoding_must_be_named_and_gzip_need_not(tmp_path):
         (CLEAN + "\nof,mean,most\nsize,2.8,4\n", "line 7 has 3 cells"),
         ("Sales\n\n" + CLEAN + "e,5\n" * 9 + "f\n", "line 17 has 1 cells.*line 3 has 2"),
         ("sep=;\n" + CLEAN.replace(",", ";").replace("3", "x"), "line 5, column 'size'"),
-        (CLEAN.replace("3", "3-"), "line 4.*'3-'.*like -1234.5"),
+        (CLEAN.replace("3", "3.0-"), "line 4.*'3.0-'.*like -1234.5"),
         (CLEAN.replace("3", "1.79e308"), "line 4.*too large"),
+        (CLEAN + "e,5\n" * 20 + "name,size,more\n" + "f,6,7\n" * 30, "line 26 has 3 cells"),
+        (CLEAN + "e\n" + CLEAN + "f,6\n" * 30, "line 6 has 1 cells"),
+        ("#a,up\n" * 8 + "#b, c,down\n" + "#d,up\n" * 30, "line 9 has 3 cells"),
+        ("%%MatrixMarket matrix\n3 3 1\n1 2 1\n", "Matrix Market"),
         (CLEAN + "e\n", "line 6 has 1 cells"),
         (CLEAN + '"e,5\nf,6\n', "line 6: a quote"),
         (CLEAN + "Total,8.5\n", "line 6 is a row of totals"),
@@ -95,6 +99,8 @@ def test_what_stands_above_the_table_is_passed_over_and_noted(above, note, separ
     [
         ("#,a\n1,2\n", ["#", "a"], 2),
         ("#a tweet,up\n#another,down\n", ["#a tweet", "up"], 2),
+        ("#label\ttext\na\tgood, long\nb\tbad, old\n", ["#label", "text"], 3),
+        ("#,kinds\n1,x|y|z\n2,u|v|w\n", ["#", "kinds"], 3),
         ("text\nso; bad\nso; good\n", ["text"], 3),
         ("up\tgood, long, new\ndown\tbad, old\n", ["up", "good, long, new"], 2),
         ("1;0,5;2,5\n2;1,5;3,5\n", ["1", "0,5", "2,5"], 2),
@@ -106,6 +112,21 @@ def test_what_stands_above_the_table_is_passed_over_and_noted(above, note, separ
 def test_the_separator_and_the_first_row_are_the_tables_own(text, first, rows, tmp_path):
     table = read_table(single_file(write_text(tmp_path / "t.csv", text)), "utf-8")
     assert (table.cells[0].tolist(), table.shape[0]) == (first, rows)
+
+
+@pytest.mark.parametrize(
+    "above, first",
+    [
+        ("# to from\n", ["to", "from"]),
+        ("# Made today, by us\n# to from\n", ["to", "from"]),
+        ("# a\n", ["#", "a"]),
+        ("# Made today by us\n", ["1", "2"]),
+        ("# Some notes\nx y\n", ["x", "y"]),
+    ],
+)
+def test_between_spaces_a_comment_that_names_each_column_is_the_header(above, first, tmp_path):
+    path = write_text(tmp_path / "t.txt", above + "1 2\n3 4\n")
+    assert read_table(single_file(path), "utf-8", spaces=True).cells[0].tolist() == first
 
 
 def test_too_many_lines_are_refused_before_any_is_parsed(tmp_path, monkeypatch):

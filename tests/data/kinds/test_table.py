@@ -135,7 +135,7 @@ def test_a_title_changes_only_the_notes(tmp_path):
     ],
 )
 def test_rows_to_predict_as_a_spreadsheet_saves_them(text, tmp_path):
-    towns = ["St. John's", "York", "St. John’s"]
+    towns = ["St. John's", "York", "ST. JOHN'S"]
     rows = "".join(f"2024-03-{n + 10},{towns[n % 3]},{n % 4},{n % 2}\n" for n in range(12))
     encoder = custom("table", write_text(tmp_path / "t", "when,town,x,y\n" + rows)).info.encoder
     assert encoder.categories == {"town": ["st. john's", "york"]}
@@ -143,6 +143,14 @@ def test_rows_to_predict_as_a_spreadsheet_saves_them(text, tmp_path):
     expected = encoder.accept({"when": ["2024-03-13"], "town": towns[:1], "x": [-1]}, config)
     found = encoder.read(write_text(tmp_path / "new.csv", text), config)
     np.testing.assert_array_equal(encoder.encode(found.inputs), encoder.encode(expected.inputs))
+
+
+def test_categories_that_were_fitted_apart_stay_apart(tmp_path):
+    rows = "".join(f"{['18-25', '18–25', '26+'][n % 3]},{n % 2}\n" for n in range(30))
+    encoder = custom("table", write_text(tmp_path / "t", "age,y\n" + rows)).info.encoder
+    found = encoder.accept({"age": ["18-25", "18–25"]}, from_settings({}).data)
+    first, second = encoder.encode(found.inputs)
+    assert (first != second).any()
 
 
 def test_a_typographic_minus_leaves_a_target_a_number(tmp_path):
