@@ -52,7 +52,9 @@ def start(flags, workdir):
 
 
 def wait_for(event, process):
+    deadline = time.monotonic() + 600
     while process.poll() is None and not event():
+        assert time.monotonic() < deadline, process.kill()
         time.sleep(0.005)
 
 

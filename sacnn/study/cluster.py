@@ -16,6 +16,7 @@ import distributed
 from sacnn.errors import InputError, Interrupted, WriteError, describe
 from sacnn.study import outcomes
 from sacnn.study.plan import Trial
+from sacnn.study.security import Security
 from sacnn.study.shares import Share
 from sacnn.study.worker import run_trial
 from sacnn.train import stopping
@@ -46,7 +47,7 @@ def local_cluster(shares: Sequence[Share]) -> Iterator[distributed.Client]:
     """A worker for each share. A scheduler runs whatever it is sent, so this one listens on
     loopback alone, and asks for a key that no other user of the machine has."""
     logging.getLogger("distributed").setLevel(_QUIET)
-    security = distributed.Security.temporary()
+    security = Security.temporary()
     common = {
         "host": _LOOPBACK,
         "protocol": "tls://",
