@@ -67,7 +67,7 @@ class Sweep:
         self._locate(download=True)
         if waiting := _waiting(self.plan.trials):
             start = time.monotonic()
-            with _carrying_out(waiting, workers, scheduler) as ended:
+            with _carrying_out(waiting, len(self.plan.trials), workers, scheduler) as ended:
                 for count, trial in enumerate(ended, 1):
                     state, reason = status(trial)
                     clock = datetime.timedelta(seconds=round(time.monotonic() - start))
@@ -155,7 +155,7 @@ def _depth(trial: Trial) -> int:
 
 @contextlib.contextmanager
 def _carrying_out(
-    trials: list[Trial], workers: int | None, scheduler: str | None
+    trials: list[Trial], planned: int, workers: int | None, scheduler: str | None
 ) -> Iterator[Iterator[Trial]]:
     """Gives the trials as they end. Even a lone one gets a worker, which may die in its stead."""
     if workers == 1:
@@ -168,9 +168,9 @@ def _carrying_out(
     if scheduler:
         connection = cluster.connect(scheduler)
     else:
-        connection = cluster.local_cluster(
-            shares.divide(*shares.find_devices(), workers, len(trials))
-        )
+        # By all that were planned, so that a resumed trial gets as many cores as it had.
+        parts = shares.divide(*shares.find_devices(), workers, planned)
+        connection = cluster.local_cluster(parts[: len(trials)])
     with stopping.catching(stopping.interrupt), connection as client:
         count = len(client.nthreads()) or "waiting for the first"
         say("Workers", f"{count}, with the scheduler {client.scheduler.address}")

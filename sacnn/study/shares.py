@@ -6,8 +6,6 @@ import subprocess
 import sys
 from typing import NamedTuple
 
-import numpy as np
-
 from sacnn.errors import InputError
 from sacnn.train.machine import usable_cores
 
@@ -36,7 +34,10 @@ def find_devices() -> tuple[str, int]:
 
 
 def divide(platform: str, chips: int, workers: int | None, trials: int) -> list[Share]:
-    """`workers` shares; or by default as many as the devices, cores and memory allow."""
+    """`workers` shares; or by default as many as the devices, cores and memory allow.
+
+    Each has as many cores, since their number changes the rounding, and any may resume a trial.
+    """
     cores = usable_cores()
     if platform == "cpu":
         memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
@@ -44,7 +45,8 @@ def divide(platform: str, chips: int, workers: int | None, trials: int) -> list[
     elif workers and workers > chips:
         raise InputError(f"--workers={workers} is more than this machine's {chips} {platform}s.")
     count = min(workers or chips, trials)
-    parts = [part.tolist() or cores for part in np.array_split(cores, count)]
+    each = len(cores) // count
+    parts = [cores[index * each : (index + 1) * each] or cores for index in range(count)]
     return [Share(_environment(platform, index), part) for index, part in enumerate(parts)]
 
 

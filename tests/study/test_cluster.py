@@ -10,7 +10,7 @@ import distributed
 import pytest
 
 from sacnn.errors import InputError
-from sacnn.study import shares
+from sacnn.study import run, shares
 from sacnn.study.cluster import local_cluster
 from tests.study.helpers import read_csv, summaries, write_experiment
 
@@ -126,6 +126,17 @@ def test_local_workers_run_ones_own_parts_and_a_transfer_and_seeds_compile_once(
     assert len([*tmp_path.glob("cache/sacnn/compiled/*/jit_step-*-cache")]) == 2
 
 
+def test_the_last_trial_of_a_resumed_sweep_gets_no_more_cores(monkeypatch):
+    def start(given):
+        raise InputError(str([share.cores for share in given]))
+
+    monkeypatch.setattr(shares, "usable_cores", lambda: [0, 1, 2, 3])
+    monkeypatch.setattr(shares, "find_devices", lambda: ("cpu", 1))
+    monkeypatch.setattr("sacnn.study.cluster.local_cluster", start)
+    with pytest.raises(InputError, match=r"^\[\[0, 1]]$"), run._carrying_out(["last"], 4, 2, None):
+        pass
+
+
 def test_the_local_cluster_gives_each_worker_its_share_and_lets_no_stranger_in():
     (core, *_) = shares.usable_cores()
     with local_cluster([shares.Share({"SHARE": "mine"}, [core])]) as client:
@@ -146,6 +157,7 @@ def test_each_accelerator_gets_one_worker(monkeypatch):
     assert [share.cores for share in gpus] == [[0, 1], [2, 3], [4, 5]]
     tpus = shares.divide("tpu", 4, None, trials=2)
     assert [share.environment["TPU_VISIBLE_CHIPS"] for share in tpus] == ["0", "1"]
+    assert [share.cores for share in shares.divide("cpu", 1, 4, trials=9)] == [[0], [1], [2], [3]]
     with pytest.raises(InputError, match="3 gpus"):
         shares.divide("gpu", 3, 4, trials=9)
 
